@@ -1,0 +1,98 @@
+// Package cli is the firn command line, a file a command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// commands holds a constructor for each command. Every command's file adds its
+// own with register.
+var commands []func() *cobra.Command
+
+func register(newCommand func() *cobra.Command) { commands = append(commands, newCommand) }
+
+// A usageError is a wrong call, as opposed to a failure: exit status 2.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// errReported ends a command with status 1 after it has printed its own messages.
+var errReported = errors.New("already reported")
+
+// Main runs the command line and returns the exit status: 0, 1 for a failure,
+// 2 for a wrong call. The command's context ends on SIGINT or SIGTERM.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	// A closed pipe must come back as an error, so that workers are given back.
+	signal.Ignore(syscall.SIGPIPE)
+
+	running := false
+	root := newRoot()
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(applyEnvironment(cmd.Flags()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		running = err == nil
+		return err
+	}
+	root.SetArgs(append([]string{}, args...))
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil || errors.Is(err, errClosedPipe):
+		return 0
+	case errors.Is(err, errReported):
+		return 1
+	}
+	fmt.Fprintln(stderr, "firn:", strings.TrimPrefix(err.Error(), "firn: "))
+	if !running || errors.As(err, new(usageError)) {
+		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
+		return 2
+	}
+	return 1
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "firn",
+		Short: "Unique, time-ordered 64-bit IDs that no clock, crash or outage repeats",
+		Long: `firn hands out unique, time-ordered 64-bit IDs that no clock, crash or outage repeats.
+
+IDs are unique among those who share a store and a namespace. The default store
+is a directory on this host; give --store to share one across hosts.`,
+		Example: `  firn next -n 3
+  firn next | firn decode
+  firn serve`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	for _, newCommand := range commands {
+		root.AddCommand(newCommand())
+	}
+	return root
+}
+
+func version() string {
+	v := "(devel)"
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		v = info.Main.Version
+	}
+	return fmt.Sprintf("%s %s %s/%s", v, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/firn-id/firn"
+)
+
+const envAnnotation = "env"
+
+// markSettings makes the named flags settings: one that is not given on the
+// command line is read from FIRN_<FLAG>, and then counts as Changed.
+func markSettings(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		env := "FIRN_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		f := flags.Lookup(name)
+		f.Annotations = map[string][]string{envAnnotation: {env}}
+		f.Usage += " [$" + env + "]"
+	}
+}
+
+func applyEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		for _, env := range f.Annotations[envAnnotation] {
+			if value := os.Getenv(env); value != "" && !f.Changed && err == nil {
+				if setErr := flags.Set(f.Name, value); setErr != nil {
+					err = fmt.Errorf("%s: %w", env, setErr)
+				}
+			}
+		}
+	})
+	return err
+}
+
+// layoutValue is a firn.Layout as a flag.
+type layoutValue struct{ layout *firn.Layout }
+
+func (v layoutValue) Type() string { return "SPEC" }
+
+func (v layoutValue) String() string {
+	if *v.layout == (firn.Layout{}) {
+		return "twitter"
+	}
+	return v.layout.String()
+}
+
+func (v layoutValue) Set(spec string) (err error) {
+	if *v.layout, err = firn.ParseLayout(spec); err != nil {
+		return fmt.Errorf("%s", strings.TrimPrefix(err.Error(), fmt.Sprintf("firn: layout %q: ", spec)))
+	}
+	return nil
+}
+
+// addLayoutFlag adds --layout.
+func addLayoutFlag(flags *pflag.FlagSet, layout *firn.Layout) {
+	flags.Var(layoutValue{layout}, "layout", "the split of the bits: a preset or fields; see 'firn layout'")
+	markSettings(flags, "layout")
+}

@@ -1,0 +1,43 @@
+package firn
+
+import "time"
+
+// Stats describes a generator. Its fields are read one after another, so under
+// load they may lag and need not agree exactly. Counters never decrease.
+type Stats struct {
+	// Workers lists the workers held, the first one leased in front.
+	Workers []int64
+	// ReserveLeft is how long the generator can go on without the store.
+	ReserveLeft time.Duration
+	// Lead is how far the next ID's tick is ahead of the generator's clock.
+	Lead time.Duration
+	// ClockOffset is the generator's clock minus the wall clock. It is zero
+	// except after a step that the generator did not follow.
+	ClockOffset time.Duration
+	// LayoutLeft is the time until the layout's last tick ends.
+	LayoutLeft time.Duration
+
+	// Issued counts the IDs handed out. A block counts whole once a caller
+	// starts on it, though its tail may go unused.
+	Issued uint64
+	// Waits counts the calls that had to wait.
+	Waits uint64
+	// RingMisses counts the blocks that callers of cachedgen minted themselves
+	// because the ring was empty.
+	RingMisses uint64
+	// StepsBack and StepsForward count the steps seen in the wall clock.
+	StepsBack, StepsForward uint64
+	// WorkersLost counts the workers that another process took over.
+	WorkersLost uint64
+	// LostWrites counts the records found gone or lowered. Any at all means
+	// that the store broke the assumption on which uniqueness rests.
+	LostWrites uint64
+
+	// StoreCalls counts the calls to the store, StoreErrors those that failed,
+	// and StoreTime adds up how long they took.
+	StoreCalls, StoreErrors uint64
+	StoreTime               time.Duration
+	// LastStoreError is the error of the latest store call: nil while the
+	// store works.
+	LastStoreError error
+}
