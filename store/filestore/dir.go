@@ -1,0 +1,89 @@
+package filestore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	// formatFile says how the directory is laid out. It is written once the
+	// directory's own name is durable, and so also vouches for that.
+	formatFile = "firn-format"
+	format     = "firn filestore 1"
+
+	formatLockWait = 10 * time.Second
+)
+
+// prepare makes the directory ready for records.
+func (s *Store) prepare() error {
+	if err := makeWritable(s.dir); err != nil {
+		return fmt.Errorf("filestore: cannot use %q: %w: choose a directory on a local disk that this user can write", s.dir, err)
+	}
+	if kind := networkFileSystem(s.dir); kind != "" {
+		slog.Warn("firn: the file store is on a network file system, where its locks may not hold between hosts; use a local disk or a server",
+			"dir", s.dir, "type", kind)
+	}
+
+	path := filepath.Join(s.dir, formatFile)
+	if _, err := os.Lstat(path); err != nil || readersLock {
+		ctx, cancel := context.WithTimeout(context.Background(), formatLockWait)
+		defer cancel()
+		unlock, err := lock(ctx, path)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+	}
+	found, err := s.read(path)
+	if err != nil {
+		return err
+	}
+	if found != nil {
+		if got := strings.TrimSpace(string(found)); got != format {
+			return fmt.Errorf("filestore: %s says %.40q, and this version reads only %q: upgrade firn", path, got, format)
+		}
+		return nil
+	}
+	if err = s.syncAncestors(); err == nil {
+		err = s.disk.replace(path, []byte(format+"\n"))
+	}
+	if err != nil {
+		return fmt.Errorf("filestore: cannot set up %s: %w: check the disk and its free space", s.dir, err)
+	}
+	return nil
+}
+
+func makeWritable(dir string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	probe, err := os.CreateTemp(dir, "firn-probe-")
+	if err != nil {
+		return err
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+}
+
+// syncAncestors makes the path to the directory durable. It goes all the way
+// up, because a process that died may have made any part of the path.
+func (s *Store) syncAncestors() error {
+	for dir := s.dir; dir != filepath.Dir(dir); {
+		dir = filepath.Dir(dir)
+		err := s.disk.syncDir(dir)
+		// A directory that cannot be read or synced at all is none of firn's making.
+		foreign := errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EINVAL) ||
+			errors.Is(err, syscall.EROFS) || errors.Is(err, errors.ErrUnsupported)
+		if err != nil && !foreign {
+			return err
+		}
+	}
+	return nil
+}
