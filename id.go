@@ -5,6 +5,9 @@ package firn
 //	0 | milliseconds since the epoch: 41 | worker: 10 | sequence: 12
 //
 // so IDs sort by time. Zero is never issued and can stand for "no ID".
+//
+// As text, in JSON and in logs an ID is a decimal string, since a JavaScript
+// number rounds above 2^53. In SQL it is a BIGINT. [Encoding] has shorter forms.
 type ID int64
 
 // A Generator hands out IDs. Its methods are safe for concurrent use.
