@@ -1,0 +1,176 @@
+package testserver
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// A recipe says how to run one kind of server.
+type recipe struct {
+	scheme, user, path string // of the URL
+	members            int    // 0 means 1
+	quits              bool   // SIGKILL would leave shared memory behind
+
+	prepare func(*Server) error // makes the data directory and sets each member's argv
+	ready   func(*member) bool
+	finish  func(*Server) error // optional; runs after the first start
+}
+
+var recipes = map[Kind]recipe{
+	Postgres:    {scheme: "postgres", user: "firn", path: "/postgres", quits: true, prepare: preparePostgres, ready: logged("ready to accept")},
+	MySQL:       {scheme: "mysql", user: "firn", path: "/firn", prepare: prepareMySQL, ready: logged("ready for connections")},
+	Redis:       {scheme: "redis", prepare: prepareRedis, ready: logged("Ready to accept connections")},
+	Etcd:        {scheme: "etcd", user: "root", prepare: prepareEtcd, ready: etcdReady, finish: finishEtcd},
+	EtcdCluster: {scheme: "etcd", user: "root", members: 3, prepare: prepareEtcd, ready: etcdReady, finish: finishEtcd},
+	ZooKeeper:   {scheme: "zk", user: "firn", prepare: prepareZooKeeper, ready: zooKeeperReady},
+}
+
+func (r recipe) stopSignal() syscall.Signal {
+	if r.quits {
+		return syscall.SIGQUIT
+	}
+	return syscall.SIGKILL
+}
+
+func logged(text string) func(*member) bool {
+	return func(m *member) bool { return strings.Contains(m.output(), text) }
+}
+
+// find looks for a program on the path, then where Debian keeps servers.
+func find(program, debianPackage string) (string, error) {
+	if path, err := exec.LookPath(program); err == nil {
+		return path, nil
+	}
+	for _, pattern := range []string{"/usr/sbin", "/usr/lib/postgresql/*/bin"} {
+		if found, _ := filepath.Glob(filepath.Join(pattern, program)); len(found) > 0 {
+			return found[len(found)-1], nil
+		}
+	}
+	return "", fmt.Errorf("%s is %w (Debian package %s)", program, ErrMissing, debianPackage)
+}
+
+func preparePostgres(s *Server) error {
+	postgres, err := find("postgres", "postgresql")
+	if err != nil {
+		return err
+	}
+	m, data := s.members[0], s.path("data")
+	initdb := []string{filepath.Join(filepath.Dir(postgres), "initdb"), "-D", data, "-U", "firn", "-E", "UTF8", "--no-sync"}
+	if s.opts.Password == "" {
+		initdb = append(initdb, "-A", "trust")
+	} else {
+		initdb = append(initdb, "-A", "scram-sha-256", "--pwfile", s.path("password"))
+	}
+	m.argv = []string{postgres, "-D", data, "-h", "127.0.0.1", "-p", strconv.Itoa(m.port), "-k", "",
+		"--shared_buffers=16MB", "--dynamic_shared_memory_type=mmap"}
+	if s.opts.TLS {
+		m.argv = append(m.argv, "--ssl=on", "--ssl_cert_file="+s.path(certFile), "--ssl_key_file="+s.path(keyFile))
+	}
+	m.argv = append(m.argv, s.opts.Settings...)
+	if err := os.WriteFile(s.path("password"), []byte(s.opts.Password), 0o600); err != nil {
+		return err
+	}
+	if m.attr, err = unprivileged(s.dir); err != nil {
+		return err
+	}
+	return m.run(initdb...)
+}
+
+func prepareMySQL(s *Server) error {
+	mariadbd, err := find("mariadbd", "mariadb-server")
+	if err != nil {
+		return err
+	}
+	install, err := find("mariadb-install-db", "mariadb-server")
+	if err != nil {
+		return err
+	}
+	// Servers that share a tmpdir remove one another's temporary tables.
+	common := []string{"--no-defaults", "--datadir=" + s.path("data"), "--tmpdir=" + s.dir,
+		"--innodb-log-file-size=8M", "--innodb-buffer-pool-size=32M", "--skip-name-resolve"}
+	m := s.members[0]
+	m.argv = append(append([]string{mariadbd}, common...), "--bind-address=127.0.0.1", "--port="+strconv.Itoa(m.port),
+		"--socket="+s.path("socket"), "--init-file="+s.path("init.sql"))
+	if s.opts.TLS {
+		m.argv = append(m.argv, "--ssl-cert="+s.path(certFile), "--ssl-key="+s.path(keyFile), "--require-secure-transport")
+	}
+	m.argv = append(m.argv, s.opts.Settings...)
+	password := strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(s.opts.Password)
+	setup := "CREATE DATABASE IF NOT EXISTS firn;\n" +
+		"CREATE USER IF NOT EXISTS firn@'127.0.0.1' IDENTIFIED BY '" + password + "';\n" +
+		"GRANT ALL ON *.* TO firn@'127.0.0.1' WITH GRANT OPTION;\n"
+	if err := os.WriteFile(s.path("init.sql"), []byte(setup), 0o600); err != nil {
+		return err
+	}
+	if m.attr, err = unprivileged(s.dir); err != nil {
+		return err
+	}
+	return m.run(append(append([]string{install}, common...), "--skip-test-db", "--auth-root-authentication-method=normal")...)
+}
+
+func prepareRedis(s *Server) error {
+	redis, err := find("redis-server", "redis-server")
+	if err != nil {
+		return err
+	}
+	m := s.members[0]
+	m.argv = []string{redis, "--bind", "127.0.0.1", "--dir", s.dir, "--save", "", "--appendonly", "yes", "--appendfsync", "always"}
+	if s.opts.TLS {
+		m.argv = append(m.argv, "--port", "0", "--tls-port", strconv.Itoa(m.port), "--tls-auth-clients", "optional",
+			"--tls-cert-file", s.path(certFile), "--tls-key-file", s.path(keyFile), "--tls-ca-cert-file", s.path(certFile))
+	} else {
+		m.argv = append(m.argv, "--port", strconv.Itoa(m.port))
+	}
+	if s.opts.Password != "" {
+		m.argv = append(m.argv, "--requirepass", s.opts.Password)
+	}
+	m.argv = append(m.argv, s.opts.Settings...)
+	return nil
+}
+
+func prepareZooKeeper(s *Server) error {
+	const jars = "/usr/share/java/"
+	java, err := find("java", "zookeeper")
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(jars + "zookeeper.jar"); err != nil {
+		return fmt.Errorf("zookeeper.jar is %w (Debian package zookeeper)", ErrMissing)
+	}
+	m := s.members[0]
+	config := []string{"dataDir=" + s.path("data"), "clientPortAddress=127.0.0.1", "admin.enableServer=false",
+		"maxClientCnxns=0", "preAllocSize=1024"}
+	if s.opts.TLS {
+		config = append(config, "secureClientPortAddress=127.0.0.1", fmt.Sprint("secureClientPort=", m.port),
+			"serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory", "ssl.clientAuth=want",
+			"ssl.keyStore.location="+s.path(keyFile), "ssl.trustStore.location="+s.path(certFile))
+	} else {
+		m.sidePort = m.port
+	}
+	config = append(append(config, fmt.Sprint("clientPort=", m.sidePort)), s.opts.Settings...)
+	m.argv = []string{java, "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
+		"-Dzookeeper.jmx.log4j.disable=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+		"-cp", jars + "zookeeper.jar:" + jars + "slf4j-simple.jar:" + jars + "netty-all.jar",
+		"org.apache.zookeeper.server.ZooKeeperServerMain", s.path("zoo.cfg")}
+	return os.WriteFile(s.path("zoo.cfg"), []byte(strings.Join(config, "\n")+"\n"), 0o600)
+}
+
+func zooKeeperReady(m *member) bool {
+	conn, err := net.DialTimeout("tcp", loopback(m.sidePort), time.Second)
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(time.Second))
+	fmt.Fprint(conn, "srvr")
+	status, _ := io.ReadAll(conn)
+	return strings.Contains(string(status), "Mode: ")
+}

@@ -1,0 +1,204 @@
+// Package testserver runs real database servers for tests and benchmarks: on
+// loopback, in a temporary directory, and no longer than the calling process.
+// It links no driver.
+package testserver
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// A Kind is a sort of server. Its text is fit to name a subtest.
+type Kind string
+
+// The kinds of server.
+const (
+	Postgres    Kind = "postgres"
+	MySQL       Kind = "mysql" // MariaDB
+	Redis       Kind = "redis"
+	Etcd        Kind = "etcd"
+	EtcdCluster Kind = "etcd3" // three members
+	ZooKeeper   Kind = "zk"
+)
+
+// All has one kind for each server, and so leaves out EtcdCluster.
+var All = []Kind{Postgres, MySQL, Redis, Etcd, ZooKeeper}
+
+// ErrMissing is wrapped by Launch when the server's program is not installed.
+var ErrMissing = errors.New("not installed")
+
+// Options change how a server runs. Without any it is durable and open to all.
+type Options struct {
+	// Settings are added to the command line (for ZooKeeper, to zoo.cfg).
+	Settings []string
+	// Password is demanded of clients, and is part of the URL.
+	Password string
+	// TLS is demanded of clients; the URL names the authority to trust.
+	TLS bool
+}
+
+// A Server is a running server or cluster. Kill, KillLeader, Restart and Stop
+// must not be called concurrently.
+type Server struct {
+	kind    Kind
+	opts    Options
+	recipe  recipe
+	dir     string
+	members []*member
+	ports   ports
+	guard   *watchdog
+}
+
+// Start runs a server until the test ends. It skips the test if the program is
+// missing, unless CI is "true".
+func Start(t testing.TB, kind Kind) *Server {
+	t.Helper()
+	return StartWith(t, kind, Options{})
+}
+
+// StartWith is Start with options.
+func StartWith(t testing.TB, kind Kind, opts Options) *Server {
+	t.Helper()
+	s, err := Launch(kind, opts)
+	if errors.Is(err, ErrMissing) && os.Getenv("CI") != "true" {
+		t.Skip(err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Stop)
+	return s
+}
+
+// Launch runs a server and waits until it answers. The caller calls Stop.
+func Launch(kind Kind, opts Options) (*Server, error) {
+	s := &Server{kind: kind, opts: opts, recipe: recipes[kind]}
+	if err := s.launch(); err != nil {
+		s.Stop()
+		return nil, fmt.Errorf("testserver: %s: %w", kind, err)
+	}
+	return s, nil
+}
+
+func (s *Server) launch() (err error) {
+	if s.recipe.prepare == nil {
+		return errors.New("no such kind")
+	}
+	if s.dir, err = os.MkdirTemp("", "firn-"+string(s.kind)+"-"); err != nil {
+		return err
+	}
+	if s.guard, err = startWatchdog(s.dir, s.recipe.stopSignal()); err != nil {
+		return err
+	}
+	if s.opts.TLS {
+		if err := writeCertificate(s.path(certFile), s.path(keyFile)); err != nil {
+			return err
+		}
+	}
+	for i := range max(1, s.recipe.members) {
+		m := &member{log: s.path(fmt.Sprint("log", i))}
+		if m.port, err = s.ports.reserve(); err != nil {
+			return err
+		}
+		if m.sidePort, err = s.ports.reserve(); err != nil {
+			return err
+		}
+		s.members = append(s.members, m)
+	}
+	if err := s.recipe.prepare(s); err != nil {
+		return err
+	}
+	if err := s.Restart(); err != nil || s.recipe.finish == nil {
+		return err
+	}
+	return s.recipe.finish(s)
+}
+
+func (s *Server) path(name string) string { return filepath.Join(s.dir, name) }
+
+// Addr returns the host and port of the first member.
+func (s *Server) Addr() string { return s.Addrs()[0] }
+
+// Addrs returns the host and port of every member. Restart keeps them.
+func (s *Server) Addrs() []string {
+	var addrs []string
+	for _, m := range s.members {
+		addrs = append(addrs, loopback(m.port))
+	}
+	return addrs
+}
+
+// URL returns the server's URL for store.Open. A SQL user has every privilege.
+func (s *Server) URL() string { return s.URLAt(s.Addrs()...) }
+
+// URLAt is like URL, but with other addresses, such as those of proxies.
+func (s *Server) URLAt(addrs ...string) string {
+	u := url.URL{Scheme: s.recipe.scheme, Host: strings.Join(addrs, ","), Path: s.recipe.path}
+	if s.opts.Password != "" {
+		u.User = url.UserPassword(s.recipe.user, s.opts.Password)
+	} else if s.kind == Postgres || s.kind == MySQL {
+		u.User = url.User(s.recipe.user)
+	}
+	switch {
+	case s.opts.TLS && s.kind == Postgres:
+		u.RawQuery = "sslmode=verify-full&sslrootcert=" + url.QueryEscape(s.path(certFile))
+	case s.opts.TLS:
+		u.RawQuery = "tls_ca=" + url.QueryEscape(s.path(certFile))
+	}
+	return u.String()
+}
+
+// WithParam adds a parameter such as "unsafe=true" to a URL.
+func WithParam(url, param string) string {
+	if strings.Contains(url, "?") {
+		return url + "&" + param
+	}
+	return url + "?" + param
+}
+
+// Kill sends SIGKILL to every member and waits until they are gone.
+func (s *Server) Kill() {
+	for _, m := range s.members {
+		m.kill()
+	}
+	s.guard.watch(s.members)
+}
+
+// Restart starts the members that are down, on their old data and ports, and
+// waits until they answer.
+func (s *Server) Restart() error {
+	var started []*member
+	for _, m := range s.members {
+		if m.running() {
+			continue
+		}
+		if err := m.start(); err != nil {
+			return err
+		}
+		s.guard.watch(s.members)
+		started = append(started, m)
+	}
+	for _, m := range started {
+		if err := m.await(s.recipe.ready); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Stop ends the server and removes its data.
+func (s *Server) Stop() {
+	for _, m := range s.members {
+		m.stop(s.recipe.stopSignal())
+	}
+	if s.dir != "" {
+		_ = os.RemoveAll(s.dir)
+	}
+	s.guard.dismiss()
+	s.ports.release()
+}
