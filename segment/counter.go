@@ -1,0 +1,248 @@
+package segment
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/firn-id/firn"
+)
+
+// A Counter hands out the numbers of one tag. It is safe for concurrent use,
+// and a call that starts after another has returned gets a larger number.
+// Numbers are positive and below math.MaxInt64.
+type Counter struct {
+	// window is read by every call, and replaced under mu.
+	window atomic.Pointer[window]
+	_      cpu.CacheLinePad
+
+	set     *Set
+	id      counterID
+	tag     Tag       // as it was when the counter was opened
+	expires time.Time // when a day's counter falls out of use; zero for a tag's
+
+	mu sync.Mutex
+	// Under mu:
+	spans   []span    // reserved and unused, ascending; the window's numbers still count
+	waiters []*waiter // oldest first
+	pace    pace
+	stopped bool
+	stats   Stats // the counts only
+	fetcher
+}
+
+// A waiter is a call that the buffers could not serve. Whoever takes it off
+// the counter's list sends on done, having filled dst unless it sends an error.
+type waiter struct {
+	dst  []int64
+	done chan error
+}
+
+// shut stands in while a counter has no open window.
+var shut = new(window)
+
+func newCounter(s *Set, id counterID, tag Tag, expires time.Time) *Counter {
+	c := &Counter{set: s, id: id, tag: tag, expires: expires}
+	c.window.Store(shut)
+	// No process may sit on much of a day's few numbers.
+	ceiling := min(s.cfg.MaxStep, max(id.limit/tag.Increment/100, 1))
+	c.pace = pace{reserve: s.cfg.Reserve, floor: tag.Step, ceiling: ceiling, at: time.Now()}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.startFetchLocked()
+	return c
+}
+
+// Next returns the next number. It waits only when the buffers are empty, and
+// after MaxWait returns [firn.ErrStoreUnavailable].
+func (c *Counter) Next() (int64, error) {
+	w := c.window.Load()
+	if left := w.left.Add(-1); left >= 0 {
+		return w.last - left*w.increment, nil
+	}
+	return c.nextSlow(context.Background())
+}
+
+// NextContext is like Next, and also stops waiting when ctx ends.
+func (c *Counter) NextContext(ctx context.Context) (int64, error) {
+	w := c.window.Load()
+	if left := w.left.Add(-1); left >= 0 {
+		return w.last - left*w.increment, nil
+	}
+	return c.nextSlow(ctx)
+}
+
+func (c *Counter) nextSlow(ctx context.Context) (int64, error) {
+	var n [1]int64
+	err := c.fillSlow(ctx, n[:])
+	return n[0], err
+}
+
+// Fill fills dst with ascending numbers, which need not be consecutive: they
+// may come from two ranges or more. A failed Fill zeroes dst and uses up none.
+func (c *Counter) Fill(dst []int64) error { return c.FillContext(context.Background(), dst) }
+
+// FillContext is like Fill, and also stops waiting when ctx ends.
+func (c *Counter) FillContext(ctx context.Context, dst []int64) error {
+	if len(dst) > 0 && c.window.Load().fill(dst) {
+		return nil
+	}
+	err := c.fillSlow(ctx, dst)
+	if err != nil {
+		clear(dst)
+	}
+	return err
+}
+
+func (c *Counter) fillSlow(ctx context.Context, dst []int64) error {
+	w, err := c.takeOrQueue(ctx, dst)
+	if w == nil {
+		return err
+	}
+	timer := time.NewTimer(c.set.cfg.MaxWait)
+	defer timer.Stop()
+	select {
+	case err = <-w.done:
+	case <-timer.C:
+		err = c.leave(w, nil)
+	case <-ctx.Done():
+		err = c.leave(w, ctx.Err())
+	}
+	if err == nil {
+		copy(dst, w.dst)
+	}
+	return err
+}
+
+// takeOrQueue fills dst, fails, or returns a waiter. The waiter has a slice of
+// its own, so that dst can stay on the caller's stack.
+func (c *Counter) takeOrQueue(ctx context.Context, dst []int64) (*waiter, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stopped {
+		return nil, firn.ErrClosed
+	}
+	if len(dst) == 0 || c.window.Load().fill(dst) { // another caller has opened a new one
+		return nil, nil
+	}
+	c.sealLocked()
+	defer c.reopenLocked()
+	if c.takeLocked(dst) {
+		return nil, nil
+	}
+	if err := c.refusalLocked(); err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	w := &waiter{make([]int64, len(dst)), make(chan error, 1)}
+	c.waiters = append(c.waiters, w)
+	c.stats.Waits++
+	return w, nil
+}
+
+// leave ends a wait with err, or for nil with the store's silence, unless the
+// waiter has been answered meanwhile.
+func (c *Counter) leave(w *waiter, err error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	i := slices.Index(c.waiters, w)
+	if i < 0 {
+		return <-w.done
+	}
+	c.waiters = slices.Delete(c.waiters, i, i+1)
+	if err == nil {
+		err = c.set.errNoAnswer(c.id.tag, c.stats.LastStoreError)
+	}
+	return err
+}
+
+// sealLocked shuts the window and takes what went through it off the spans,
+// which are then the holder's of mu alone.
+func (c *Counter) sealLocked() {
+	if w := c.window.Swap(shut); w != shut {
+		c.useLocked(w.seal())
+	}
+}
+
+// reopenLocked follows sealLocked. It looks at the load, opens a window that
+// ends where the next look is due, and starts a fetch if one is.
+func (c *Counter) reopenLocked() {
+	c.pace.observe(time.Now(), c.stats.Issued)
+	if len(c.spans) > 0 {
+		if size := min(c.spans[0].count, c.pace.stride()); size > 0 {
+			c.window.Store(newWindow(c.spans[0], size))
+		}
+	}
+	c.startFetchLocked()
+}
+
+// useLocked counts the first n numbers of the first span as issued.
+func (c *Counter) useLocked(n int64) {
+	c.stats.Issued += uint64(n)
+	if c.spans[0] = c.spans[0].skip(n); c.spans[0].count == 0 {
+		c.spans = slices.Delete(c.spans, 0, 1)
+	}
+}
+
+// takeLocked fills dst from the spans if they hold enough. The window is shut.
+func (c *Counter) takeLocked(dst []int64) bool {
+	if c.bufferedLocked() < int64(len(dst)) {
+		return false
+	}
+	for len(dst) > 0 {
+		s := c.spans[0]
+		n := min(s.count, int64(len(dst)))
+		writeRun(dst[:n], s.next, s.increment)
+		c.useLocked(n)
+		dst = dst[n:]
+	}
+	return true
+}
+
+func (c *Counter) bufferedLocked() int64 {
+	n := -c.window.Load().taken()
+	for _, s := range c.spans {
+		n += s.count
+	}
+	return n
+}
+
+// addLocked buffers a new range. The waiters are served before the window
+// opens, so that newcomers cannot starve them.
+func (c *Counter) addLocked(s span) {
+	c.sealLocked()
+	c.spans = append(c.spans, s)
+	if c.stopped {
+		return
+	}
+	c.waiters = slices.DeleteFunc(c.waiters, func(w *waiter) bool {
+		served := c.takeLocked(w.dst)
+		if served {
+			w.done <- nil
+		}
+		return served
+	})
+	c.reopenLocked()
+}
+
+func (c *Counter) failWaitersLocked(err error) {
+	for _, w := range c.waiters {
+		w.done <- err
+	}
+	c.waiters = nil
+}
+
+// stop seals the counter for good.
+func (c *Counter) stop() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stopped = true
+	c.sealLocked()
+	c.failWaitersLocked(firn.ErrClosed)
+}

@@ -1,0 +1,232 @@
+package segment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/firn-id/firn"
+)
+
+// A fetcher is the part of a Counter that deals with the store. One goroutine
+// at a time fetches, so ranges arrive in ascending order.
+type fetcher struct {
+	// fetching is not nil while that goroutine runs, and is closed as it ends.
+	fetching chan struct{}
+	// written is the row as the latest acknowledged reservation left it.
+	// Nothing below its Next is ever reserved again, whatever the store says.
+	written *row
+	// refusal is an answer of the store that another try would only repeat.
+	// Callers get it without a store call until refusedUntil.
+	refusal      error
+	refusedUntil time.Time
+}
+
+// errLostRace means that another process wrote between a load and a swap.
+var errLostRace = errors.New("other processes keep reserving first")
+
+func (c *Counter) refusalLocked() error {
+	if c.refusal != nil && time.Now().Before(c.refusedUntil) {
+		return c.refusal
+	}
+	return nil
+}
+
+// wantedLocked returns how many numbers to fetch now, if any.
+func (c *Counter) wantedLocked() int64 {
+	if c.stopped || c.refusalLocked() != nil {
+		return 0
+	}
+	var waiting int64
+	for _, w := range c.waiters {
+		waiting += int64(len(w.dst))
+	}
+	switch step, buffered := c.pace.step(), c.bufferedLocked(); {
+	case step == 0:
+		return max(waiting-buffered, 0)
+	case waiting > 0 || buffered < c.pace.lowWater():
+		return max(step, waiting)
+	}
+	return 0
+}
+
+func (c *Counter) startFetchLocked() {
+	if c.fetching == nil && c.wantedLocked() > 0 {
+		c.fetching = make(chan struct{})
+		c.set.running.Go(c.fetchLoop)
+	}
+}
+
+// fetchLoop fetches until the buffers are full, through any outage.
+func (c *Counter) fetchLoop() {
+	for tries := 0; c.keepFetching(); {
+		switch err := c.fetch(); {
+		case errors.Is(err, errLostRace):
+			c.set.sleep(backoff(tries, contendedPause))
+			tries++
+		case errors.Is(err, firn.ErrStoreUnavailable):
+			c.set.sleep(backoff(tries, failedPause))
+			tries++
+		default:
+			tries = 0
+		}
+	}
+}
+
+func (c *Counter) keepFetching() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.wantedLocked() > 0 && c.set.errIfClosed() == nil {
+		return true
+	}
+	close(c.fetching)
+	c.fetching = nil
+	return false
+}
+
+// fetch makes one try at a reservation. The range is buffered only once the
+// swap has returned true. After an error it is dropped: the next try reads the
+// row again, and starts past that range if the write landed.
+func (c *Counter) fetch() error {
+	ctx, cancel := c.set.callContext()
+	defer cancel()
+	old, err := c.set.table.load(ctx, c.id.rowID)
+	if err != nil {
+		return c.failed(storeError(err))
+	}
+	tag, s, err := c.plan(old)
+	if err != nil {
+		return c.failed(err)
+	}
+	if s.count == 0 {
+		return nil
+	}
+	written, err := c.set.table.swap(ctx, c.id.rowID, old, tag)
+	if err != nil {
+		return c.failed(storeError(err))
+	}
+	if written == nil {
+		return errLostRace
+	}
+
+	c.mu.Lock()
+	recovered := c.stats.LastStoreError != nil
+	c.written, c.refusal, c.stats.LastStoreError = written, nil, nil
+	c.stats.Fetches++
+	c.addLocked(s)
+	c.mu.Unlock()
+	if recovered {
+		c.set.cfg.Logger.Info("firn: the counter reserves again", "tag", c.id.tag)
+	}
+	return nil
+}
+
+// plan returns the range to reserve after old, and the row that reserves it.
+// The range is empty if none is wanted any more.
+func (c *Counter) plan(old *row) (Tag, span, error) {
+	tag := c.tag
+	tag.Next = 1 // where a day starts
+	if old != nil {
+		tag = old.Tag
+	}
+
+	c.mu.Lock()
+	c.pace.floor = tag.Step
+	wanted, written := c.wantedLocked(), c.written
+	lost := written != nil && (old == nil || old.Next < written.Next)
+	if lost {
+		c.stats.LostWrites++
+	}
+	c.mu.Unlock()
+
+	if old == nil && c.id.day == "" {
+		return tag, span{}, fmt.Errorf("%w %q: its record is gone from the store; create it again, with a start above every number in use",
+			ErrUnknownTag, tag.Name)
+	}
+	if lost {
+		c.set.cfg.Logger.Error("firn: the store has lost a reservation, so other processes may repeat numbers: raise the tag above every number in use",
+			"tag", c.id.tag, "found", tag.Next, "written", written.Next)
+		tag.Next = written.Next
+	}
+	first := tag.roundUp(tag.Next)
+	if first >= c.id.limit {
+		return tag, span{}, c.errExhausted()
+	}
+	s := span{
+		first: first, next: first, increment: tag.Increment,
+		count:  min(wanted, (c.id.limit-1-first)/tag.Increment+1),
+		joined: old != nil && written != nil && old.version == written.version,
+	}
+	tag.Next = s.end()
+	return tag, s, nil
+}
+
+func (c *Counter) errExhausted() error {
+	if c.id.day != "" {
+		return fmt.Errorf("%w: tag %q has no number up to %d left for %s: use a greater width", ErrExhausted, c.id.tag, c.id.limit-1, c.id.day)
+	}
+	return fmt.Errorf("%w: tag %q has reached the end of int64", ErrExhausted, c.id.tag)
+}
+
+// failed notes the error of a fetch and returns it. Waiters sit out an outage,
+// but get any other error at once.
+func (c *Counter) failed(err error) error {
+	c.mu.Lock()
+	news := c.stats.LastStoreError == nil && !c.stopped
+	c.stats.LastStoreError = err
+	if errors.Is(err, firn.ErrStoreUnavailable) {
+		c.stats.StoreErrors++
+	} else {
+		c.refusal, c.refusedUntil = err, time.Now().Add(failedPause)
+		c.failWaitersLocked(err)
+	}
+	buffered := c.bufferedLocked()
+	c.mu.Unlock()
+	if news && buffered > 0 { // with none left, callers are told
+		c.set.cfg.Logger.Warn("firn: the counter cannot reserve, and runs on its buffers", "tag", c.id.tag, "buffered", buffered, "error", err)
+	}
+	return err
+}
+
+// giveBack lowers the row to the first unused number, if the latest write to
+// it is still ours. It follows stop, and sends its swap once: whatever the
+// answer, the numbers may be another's from then on.
+func (c *Counter) giveBack(ctx context.Context) error {
+	c.mu.Lock()
+	fetching := c.fetching
+	c.mu.Unlock()
+	if fetching != nil {
+		select {
+		case <-fetching:
+		case <-ctx.Done():
+			return c.errNotGivenBack(ctx.Err())
+		}
+	}
+
+	c.mu.Lock()
+	spans, written := c.spans, c.written
+	c.spans = nil
+	c.mu.Unlock()
+	if len(spans) == 0 || c.expired() {
+		return nil
+	}
+	i := len(spans) - 1
+	for i > 0 && spans[i].joined {
+		i--
+	}
+	tag := written.Tag
+	tag.Next = spans[i].next
+	if _, err := c.set.table.swap(ctx, c.id.rowID, written, tag); err != nil {
+		return c.errNotGivenBack(err)
+	}
+	return nil
+}
+
+func (c *Counter) errNotGivenBack(cause error) error {
+	return storeError(fmt.Errorf("the unused numbers of tag %q may stay a gap: %w", c.id.tag, cause))
+}
+
+func (c *Counter) expired() bool {
+	return !c.expires.IsZero() && c.set.cfg.Clock().After(c.expires)
+}

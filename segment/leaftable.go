@@ -1,0 +1,166 @@
+package segment
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A leafTable keeps counters in Meituan Leaf's table. Leaf adds to max_id and
+// reads it back under the row's lock; firn swaps max_id in one statement. Both
+// then own the numbers from the old value up to the new.
+//
+// A row has no token, so an old max_id can come back through a give-back. That
+// is safe because max_id = M always means that nothing from M up is held or
+// issued. A reservation that lands late therefore takes free numbers, and a
+// give-back that lands late returns numbers that only its sender held. What
+// would not be safe is to send a give-back twice, or to take an equal max_id
+// for proof that a write of unknown outcome was ours: neither is ever done.
+type leafTable struct {
+	db   *sql.DB
+	name string // checked and quoted
+}
+
+var plainTable = regexp.MustCompile(`^\w{1,64}$`)
+
+func openLeafTable(ctx context.Context, db *sql.DB, name string) (leafTable, error) {
+	if !plainTable.MatchString(name) {
+		return leafTable{}, invalidf("Leaf's table %.80q: use 1 to 64 letters, digits and _", name)
+	}
+	var engine sql.NullString
+	var autocommit bool
+	err := db.QueryRowContext(ctx, `SELECT engine, @@autocommit FROM information_schema.tables
+		WHERE table_schema = DATABASE() AND table_name = ?`, name).Scan(&engine, &autocommit)
+	switch {
+	case errors.Is(err, sql.ErrNoRows):
+		err = invalidf("the database has no table %s, or this user may not read it: name the database and table that Leaf uses", name)
+	case err != nil:
+		err = storeError(err)
+	case !autocommit:
+		err = invalidf("autocommit is off, so a reservation could be rolled back: connect with autocommit=1")
+	case engine.String == "MyISAM" || engine.String == "Aria" || engine.String == "MEMORY":
+		err = invalidf("the table %s uses %s, without transactions, where Leaf can repeat numbers: convert it to InnoDB", name, engine.String)
+	}
+	return leafTable{db, "`" + name + "`"}, err
+}
+
+func (t leafTable) selectAll() string {
+	return "SELECT biz_tag, max_id, step, description, UNIX_TIMESTAMP(update_time) FROM " + t.name
+}
+
+func scanLeafRow(scan func(...any) error) (Tag, error) {
+	tag := Tag{Offset: 1, Increment: 1}
+	var description sql.NullString
+	var written sql.NullFloat64
+	err := scan(&tag.Name, &tag.Next, &tag.Step, &description, &written)
+	tag.Description = description.String
+	if written.Float64 > 0 {
+		tag.Written = time.Unix(int64(written.Float64), 0).UTC()
+	}
+	return tag, err
+}
+
+func leafRow(tag Tag) *row { return &row{tag, strconv.FormatInt(tag.Next, 10)} }
+
+// MySQL's error numbers.
+const (
+	duplicateKey    = "1062"
+	mixedCollations = "1267" // text that the column's character set cannot hold, in a comparison
+	incorrectString = "1366" // the same, in a write
+)
+
+// isMySQLError goes by the message, so that the package links no driver.
+func isMySQLError(err error, number string) bool {
+	return err != nil && strings.HasPrefix(err.Error(), "Error "+number)
+}
+
+func (t leafTable) load(ctx context.Context, id rowID) (*row, error) {
+	tag, err := scanLeafRow(t.db.QueryRowContext(ctx, t.selectAll()+" WHERE biz_tag = ?", id.tag).Scan)
+	switch {
+	case errors.Is(err, sql.ErrNoRows), isMySQLError(err, mixedCollations):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case tag.Name != id.tag: // the column may ignore case and trailing spaces; Leaf does not
+		return nil, nil
+	case tag.Step < 1:
+		return nil, fmt.Errorf("%w: tag %q has a step of %d in %s: set it to 1 or more", errUnusable, tag.Name, tag.Step, t.name)
+	}
+	return leafRow(tag), nil
+}
+
+func (t leafTable) list(ctx context.Context) ([]Tag, error) {
+	rows, err := t.db.QueryContext(ctx, t.selectAll())
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var tags []Tag
+	for rows.Next() {
+		tag, err := scanLeafRow(rows.Scan)
+		if err != nil {
+			return nil, err
+		}
+		tags = append(tags, tag)
+	}
+	return tags, rows.Err()
+}
+
+func (t leafTable) swap(ctx context.Context, id rowID, old *row, tag Tag) (*row, error) {
+	if old == nil {
+		return t.insert(ctx, tag)
+	}
+	if tag.Next == old.Next && tag.Next < endOfNumbers {
+		// A raise to the present value must still show, or a holder's
+		// give-back would undo it.
+		tag.Next++
+	}
+	// Without autocommit the statement would report a write that is not durable.
+	result, err := t.db.ExecContext(ctx,
+		"UPDATE "+t.name+" SET max_id = ? WHERE biz_tag = ? AND max_id = ? AND @@autocommit = 1",
+		tag.Next, id.tag, old.Next)
+	if err != nil {
+		return nil, err
+	}
+	if n, err := result.RowsAffected(); n == 0 || err != nil {
+		return nil, err
+	}
+	return leafRow(tag), nil
+}
+
+func (t leafTable) insert(ctx context.Context, tag Tag) (*row, error) {
+	if tag.Increment != 1 {
+		return nil, invalidf("Leaf's table has no room for an offset and an increment")
+	}
+	tx, err := t.db.BeginTx(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer tx.Rollback() //nolint:errcheck // it fails after a commit
+
+	_, err = tx.ExecContext(ctx, "INSERT INTO "+t.name+" (biz_tag, max_id, step, description) VALUES (?, ?, ?, ?)",
+		tag.Name, tag.Next, tag.Step, tag.Description)
+	if isMySQLError(err, duplicateKey) {
+		return nil, nil
+	}
+	var stored Tag
+	if err == nil { // a lax sql_mode mangles text where a strict one refuses it
+		stored, err = scanLeafRow(tx.QueryRowContext(ctx, t.selectAll()+" WHERE biz_tag = ?", tag.Name).Scan)
+	}
+	switch {
+	case isMySQLError(err, incorrectString), isMySQLError(err, mixedCollations), errors.Is(err, sql.ErrNoRows),
+		err == nil && (stored.Name != tag.Name || stored.Description != tag.Description):
+		return nil, invalidf("%s cannot hold the tag %q or its description: convert the table to utf8mb4", t.name, tag.Name)
+	case err != nil:
+		return nil, err
+	}
+	if err := tx.Commit(); err != nil {
+		return nil, err
+	}
+	return leafRow(stored), nil
+}

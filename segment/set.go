@@ -1,0 +1,228 @@
+package segment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/valyala/fastrand"
+
+	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/names"
+)
+
+// A Set gives the counters of one namespace, or of Leaf's table. It is safe
+// for concurrent use, and a process needs only one.
+type Set struct {
+	cfg   Config
+	table table
+
+	// closing is closed when Close begins. background bounds the store calls
+	// of the goroutines in running, and ends later, so that a reservation on
+	// its way can still be given back.
+	closing    chan struct{}
+	background context.Context
+	cancel     context.CancelFunc
+	running    sync.WaitGroup
+	closeOnce  sync.Once
+	closeErr   error
+
+	counters sync.Map // counterID to *Counter; written under mu
+
+	mu sync.Mutex
+	// Under mu:
+	opening   map[string]*opening
+	directory directory
+}
+
+// A counterID is a row and the number at which a counter on it ends.
+type counterID struct {
+	rowID
+	limit int64
+}
+
+// New returns the set that cfg describes; ctx bounds only this call.
+func New(ctx context.Context, cfg Config) (*Set, error) {
+	cfg, err := cfg.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	if cfg.LeafDB != nil {
+		leaf, err := openLeafTable(ctx, cfg.LeafDB, cfg.LeafTable)
+		if err != nil {
+			return nil, err
+		}
+		return newSet(cfg, leaf), nil
+	}
+	namespace, err := names.Namespace(cfg.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	return newSet(cfg, storeTable{cfg.Store, namespace, cfg.Clock}), nil
+}
+
+func newSet(cfg Config, t table) *Set {
+	s := &Set{cfg: cfg, table: t, closing: make(chan struct{}), opening: map[string]*opening{}}
+	s.background, s.cancel = context.WithCancel(context.Background())
+	return s
+}
+
+// Create adds a tag, or returns [ErrTagExists]. After
+// [firn.ErrStoreUnavailable] the tag may or may not have been created.
+func (s *Set) Create(ctx context.Context, tag Tag) error {
+	tag = tag.withDefaults()
+	if err := cmp.Or(s.errIfClosed(), tag.check()); err != nil {
+		return err
+	}
+	tag.Next = tag.roundUp(tag.Next)
+	created, err := s.table.swap(ctx, rowID{tag: tag.Name}, nil, tag)
+	if err != nil {
+		return storeError(err)
+	}
+	s.mu.Lock()
+	s.directory.add(tag.Name)
+	s.mu.Unlock()
+	if created == nil {
+		return fmt.Errorf("%w: %q; to move it on, use 'firn tags raise'", ErrTagExists, tag.Name)
+	}
+	return nil
+}
+
+// Raise moves a tag on, so that no range reserved from now on starts below
+// next. Running processes first use up what they have buffered. A next below
+// the tag's own is [ErrInvalid]: a counter is never lowered.
+func (s *Set) Raise(ctx context.Context, name string, next int64) error {
+	if err := cmp.Or(s.errIfClosed(), checkName(name)); err != nil {
+		return err
+	}
+	id := rowID{tag: name}
+	for lost := 0; ; lost++ {
+		old, err := s.table.load(ctx, id)
+		switch {
+		case err != nil:
+			return storeError(err)
+		case old == nil:
+			return unknownTag(name)
+		case next < old.Next:
+			return invalidf("tag %q is reserved up to %d and is never lowered: use that or more, not %d", name, old.Next, next)
+		case old.Next == endOfNumbers:
+			return nil
+		}
+		// Write even an equal value: that is what stops a holder's give-back.
+		tag := old.Tag
+		tag.Next = tag.roundUp(next)
+		raised, err := s.table.swap(ctx, id, old, tag)
+		if err != nil {
+			return storeError(err)
+		}
+		if raised != nil {
+			return nil
+		}
+		if !s.sleep(backoff(lost, contendedPause)) {
+			return firn.ErrClosed
+		}
+	}
+}
+
+// List returns the tags in the store, sorted by name. If some records cannot
+// be read, it returns the others with an error.
+func (s *Set) List(ctx context.Context) ([]Tag, error) {
+	if err := s.errIfClosed(); err != nil {
+		return nil, err
+	}
+	tags, err := s.table.list(ctx)
+	slices.SortFunc(tags, func(a, b Tag) int { return cmp.Compare(a.Name, b.Name) })
+	if err != nil {
+		return tags, storeError(err)
+	}
+	return tags, nil
+}
+
+// Close stops all counters and gives back what each has not used, where nobody
+// has reserved past it. It takes at most MaxWait. An error means that numbers
+// may be left as a gap, never that one could repeat.
+func (s *Set) Close() error {
+	s.closeOnce.Do(func() {
+		s.mu.Lock()
+		close(s.closing)
+		s.mu.Unlock()
+		counters := s.openCounters()
+		for _, c := range counters {
+			c.stop()
+		}
+
+		ctx, cancel := context.WithTimeout(s.background, s.cfg.MaxWait)
+		defer cancel()
+		errs := make([]error, len(counters))
+		slots := make(chan struct{}, 16) // spares the store a connection per tag
+		var wg sync.WaitGroup
+		for i, c := range counters {
+			slots <- struct{}{}
+			wg.Go(func() {
+				errs[i] = c.giveBack(ctx)
+				<-slots
+			})
+		}
+		wg.Wait()
+		s.cancel()
+		s.running.Wait()
+		s.closeErr = cmp.Or(errs...)
+	})
+	return s.closeErr
+}
+
+func (s *Set) openCounters() (counters []*Counter) {
+	for _, c := range s.counters.Range {
+		counters = append(counters, c.(*Counter))
+	}
+	return counters
+}
+
+func (s *Set) errIfClosed() error {
+	select {
+	case <-s.closing:
+		return firn.ErrClosed
+	default:
+		return nil
+	}
+}
+
+// callContext bounds a store call in the background. It outlasts a caller's
+// patience, so that a slow store still fills the buffers for later callers.
+func (s *Set) callContext() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(s.background, max(s.cfg.MaxWait, 10*time.Second))
+}
+
+// errNoAnswer is the error of a caller that has waited for MaxWait.
+func (s *Set) errNoAnswer(name string, cause error) error {
+	if cause == nil {
+		cause = errors.New("no answer yet")
+	}
+	return storeError(fmt.Errorf("%w (tag %q, after %v)", cause, name, s.cfg.MaxWait))
+}
+
+// The longest pauses before another try.
+const (
+	contendedPause = 50 * time.Millisecond // after a lost race
+	failedPause    = time.Second           // after an error
+)
+
+// backoff returns a random pause whose bound doubles with each try.
+func backoff(tries int, longest time.Duration) time.Duration {
+	bound := min(longest/64<<min(tries, 6), longest)
+	return bound/2 + time.Duration(fastrand.Uint32n(uint32(bound/2)))
+}
+
+// sleep returns false, early, if the set is closed.
+func (s *Set) sleep(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-s.closing:
+		return false
+	}
+}

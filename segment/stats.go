@@ -1,0 +1,74 @@
+package segment
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Stats describes an open counter. Under load it is out of date as soon as it
+// is read. Its unsigned counts never decrease.
+type Stats struct {
+	// Tag is the tag's name.
+	Tag string
+
+	// Current is the range in use and Ahead the one after it. Either is zero
+	// when there is none.
+	Current, Ahead Range
+	// Buffered is how many numbers are in hand. It covers the further ranges
+	// that a rising load can add behind Ahead.
+	Buffered int64
+	// Step is how many numbers a fetch would reserve now.
+	Step int64
+	// Fetching says that a reservation is under way, or is being retried.
+	Fetching bool
+
+	// Issued counts the numbers handed out.
+	Issued uint64
+	// Waits counts the calls that had to wait for the store.
+	Waits uint64
+	// Fetches counts the ranges reserved, and StoreErrors the tries that failed.
+	Fetches, StoreErrors uint64
+	// LostWrites counts the times the record was found gone or lowered. Any at
+	// all means that the store broke the assumption on which uniqueness rests.
+	LostWrites uint64
+	// LastStoreError is why the latest fetch failed: nil if it did not.
+	LastStoreError error
+}
+
+// A Range is a reservation from First up to, but not including, End. The
+// numbers below Next have been handed out.
+type Range struct{ First, Next, End int64 }
+
+// Stats describes the counter, without a call to the store.
+func (c *Counter) Stats() Stats {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	st := c.stats
+	st.Tag, st.Step, st.Fetching = c.id.tag, c.pace.step(), c.fetching != nil
+	taken := c.window.Load().taken()
+	st.Issued += uint64(taken)
+	for i, s := range c.spans {
+		switch i {
+		case 0:
+			s = s.skip(taken)
+			st.Current = Range{s.first, s.next, s.end()}
+		case 1:
+			st.Ahead = Range{s.first, s.next, s.end()}
+		}
+		st.Buffered += s.count
+	}
+	return st
+}
+
+// Stats describes the counters that [Set.Counter] has opened, sorted by tag,
+// without a call to the store.
+func (s *Set) Stats() []Stats {
+	var stats []Stats
+	for _, c := range s.openCounters() {
+		if c.id.day == "" {
+			stats = append(stats, c.Stats())
+		}
+	}
+	slices.SortFunc(stats, func(a, b Stats) int { return cmp.Compare(a.Tag, b.Tag) })
+	return stats
+}

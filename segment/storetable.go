@@ -1,0 +1,125 @@
+package segment
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/firn-id/firn"
+)
+
+// A storeTable keeps counters in a firn.Store, under these keys:
+//
+//	NAMESPACE/tags/name/TAG
+//	NAMESPACE/tags/day/TAG/YYYYMMDD
+//
+// A tag that does not fit a key is written there as '_' and its SHA-256.
+type storeTable struct {
+	store     firn.Store
+	namespace string
+	clock     func() time.Time
+}
+
+const recordVersion = 1
+
+type record struct {
+	Version     int       `json:"version"`
+	Tag         string    `json:"tag"`
+	Day         string    `json:"day,omitempty"`
+	Next        int64     `json:"next"`
+	Step        int64     `json:"step"`
+	Offset      int64     `json:"offset"`
+	Increment   int64     `json:"increment"`
+	Description string    `json:"description,omitempty"`
+	Written     time.Time `json:"written"`
+	Token       string    `json:"token"` // fresh in every write, so that no value comes twice
+}
+
+var plainTag = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+
+func (t storeTable) tagPrefix() string { return t.namespace + "/tags/name/" }
+
+func (t storeTable) key(id rowID) string {
+	name := id.tag
+	if !plainTag.MatchString(name) {
+		sum := sha256.Sum256([]byte(name))
+		name = "_" + hex.EncodeToString(sum[:])
+	}
+	if id.day != "" {
+		return t.namespace + "/tags/day/" + name + "/" + id.day
+	}
+	return t.tagPrefix() + name
+}
+
+func (t storeTable) load(ctx context.Context, id rowID) (*row, error) {
+	key := t.key(id)
+	value, err := t.store.Load(ctx, key)
+	if err != nil || value == nil {
+		return nil, err
+	}
+	tag, err := t.decode(key, value)
+	if err != nil {
+		return nil, err
+	}
+	return &row{tag, string(value)}, nil
+}
+
+func (t storeTable) list(ctx context.Context) ([]Tag, error) {
+	values, err := t.store.List(ctx, t.tagPrefix())
+	if err != nil {
+		return nil, err
+	}
+	tags := make([]Tag, 0, len(values))
+	for key, value := range values {
+		tag, decodeErr := t.decode(key, value)
+		if decodeErr != nil {
+			err = decodeErr
+			continue
+		}
+		tags = append(tags, tag)
+	}
+	return tags, err
+}
+
+func (t storeTable) swap(ctx context.Context, id rowID, old *row, tag Tag) (*row, error) {
+	tag.Written = t.clock().UTC().Truncate(time.Millisecond)
+	value, err := json.Marshal(record{
+		Version: recordVersion, Tag: id.tag, Day: id.day,
+		Next: tag.Next, Step: tag.Step, Offset: tag.Offset, Increment: tag.Increment,
+		Description: tag.Description, Written: tag.Written, Token: rand.Text(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	var oldValue []byte
+	if old != nil {
+		oldValue = []byte(old.version)
+	}
+	if ok, err := t.store.CompareAndSwap(ctx, t.key(id), oldValue, value); !ok || err != nil {
+		return nil, err
+	}
+	return &row{tag, string(value)}, nil
+}
+
+func (t storeTable) decode(key string, value []byte) (Tag, error) {
+	var r record
+	err := json.Unmarshal(value, &r) // reads the version even if another field has changed its type
+	if r.Version > recordVersion {
+		return Tag{}, fmt.Errorf("%w: %s has version %d, and this firn reads version %d: upgrade firn",
+			errUnusable, key, r.Version, recordVersion)
+	}
+	tag := Tag{
+		Name: r.Tag, Next: r.Next, Step: r.Step, Offset: r.Offset, Increment: r.Increment,
+		Description: r.Description, Written: r.Written,
+	}
+	if err != nil || r.Version != recordVersion || tag.check() != nil || t.key(rowID{r.Tag, r.Day}) != key {
+		return Tag{}, fmt.Errorf("%w: %s is damaged: repair it, with \"next\" above every number in use: %.200q",
+			errUnusable, key, value)
+	}
+	return tag, nil
+}

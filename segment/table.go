@@ -1,0 +1,32 @@
+package segment
+
+import "context"
+
+// A table is where the counters are kept: a firn.Store or Leaf's table.
+type table interface {
+	// load returns nil when there is no such row.
+	load(ctx context.Context, id rowID) (*row, error)
+
+	// list returns the tags, without the days' rows, in any order. With
+	// errUnusable it still returns those that it could read.
+	list(ctx context.Context) ([]Tag, error)
+
+	// swap replaces old by tag, or creates the row if old is nil. It returns
+	// the new row once that is durable, and nil if the row certainly was not
+	// old. After an error the write may have landed, or may yet land.
+	swap(ctx context.Context, id rowID, old *row, tag Tag) (*row, error)
+}
+
+// A rowID names a tag's own counter or, with a day, that day's.
+type rowID struct {
+	tag string
+	day string // yyyymmdd
+}
+
+// A row is a counter as it was read or written.
+type row struct {
+	Tag
+	// version is what swap compares. In a store it is the whole record, which
+	// its token makes unique. In Leaf's table it is only max_id.
+	version string
+}
