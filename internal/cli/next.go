@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firn-id/firn"
+)
+
+func init() { register(newNextCommand) }
+
+// nextBatch is how many IDs are issued at a time.
+const nextBatch = 2048
+
+func newNextCommand() *cobra.Command {
+	var flags generatorFlags
+	var count int64
+	cmd := &cobra.Command{
+		Use:   "next",
+		Short: "Print new IDs, one a line",
+		Long: `Print new IDs in ascending order, one decimal a line.
+
+IDs are unique among all who share the store and the namespace. The default
+store is a directory of this user on this host.`,
+		Example: `  firn next
+  firn next -n 1000000 > ids.txt
+  firn next --store postgres://firn@db.example/orders --namespace orders`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if count < 1 {
+				return usagef("-n %d: ask for at least 1", count)
+			}
+			st, err := flags.open(cmd)
+			if err != nil {
+				return err
+			}
+			defer st.Close()
+			gen, err := flags.start(cmd, st)
+			if err != nil {
+				return err
+			}
+			// The IDs are good even if the worker cannot be given back, and that is logged.
+			defer gen.Close()
+			// A reader that has stopped reading must not keep the worker past a signal.
+			defer context.AfterFunc(cmd.Context(), func() { _ = gen.Close() })()
+			return printIDs(cmd, gen.Fill, count)
+		},
+	}
+	cmd.Flags().Int64VarP(&count, "count", "n", 1, "how many IDs to print")
+	flags.add(cmd.Flags())
+	return cmd
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// printIDs prints count numbers from fill, and all it got even if fill fails.
+func printIDs[N firn.ID | int64](cmd *cobra.Command, fill func([]N) error, count int64) error {
+	out := output(cmd)
+	ids := make([]N, min(count, nextBatch))
+	var text []byte
+	for ; count > 0; count -= int64(len(ids)) {
+		ids = ids[:min(count, nextBatch)]
+		err := fill(ids)
+		if cmd.Context().Err() != nil {
+			err = errInterrupted
+		}
+		if err != nil {
+			_ = out.Flush() // err says more
+			return err
+		}
+		text = text[:0]
+		for _, id := range ids {
+			text = append(strconv.AppendInt(text, int64(id), 10), '\n')
+		}
+		if _, err := out.Write(text); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
