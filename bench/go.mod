@@ -30,6 +30,7 @@ require (
 	github.com/ajstarks/svgo v0.0.0-20211024235047-1546f124cd8b // indirect
 	github.com/bwmarrin/snowflake v0.3.0 // indirect
 	github.com/golang/freetype v0.0.0-20170609003504-e2365dfdc4a0 // indirect
+	github.com/google/pprof v0.0.0-20261207092506-5fc685c84086 // indirect
 	github.com/oklog/ulid/v2 v2.1.2 // indirect
 	github.com/rs/xid v1.6.0 // indirect
 	github.com/sony/sonyflake v1.2.0 // indirect

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"strconv"
+
+	"github.com/firn-id/firn/bench/internal/chart"
+	"github.com/firn-id/firn/bench/internal/contender"
+	"github.com/firn-id/firn/bench/internal/load"
+)
+
+type costKey struct {
+	contender  string
+	goroutines int
+}
+
+// measureCost takes the time for an ID where no layout's ceiling is in the way.
+func measureCost(o *options, contenders []contender.Contender, r *report) error {
+	cost, allocs := map[costKey]sample{}, map[costKey]sample{}
+	err := interleave(o.rounds, len(contenders)*len(o.goroutines), func(i int) error {
+		c, goroutines := contenders[i/len(o.goroutines)], o.goroutines[i%len(o.goroutines)]
+		return o.with(c, contender.Wide, goroutines, func(in *contender.Instance) error {
+			crew := load.NewCrew(in, goroutines)
+			if _, err := crew.Run(o.round / 2); err != nil {
+				return err
+			}
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			t, err := crew.Run(o.round)
+			if err != nil {
+				return err
+			}
+			runtime.ReadMemStats(&after)
+
+			key, ids := costKey{c.Name, goroutines}, float64(t.IDs)
+			allocsPerID := float64(after.Mallocs-before.Mallocs) / ids
+			cost[key] = append(cost[key], t.NsPerID())
+			allocs[key] = append(allocs[key], allocsPerID)
+			r.benchmark(fmt.Sprintf("Cost/contender=%s/goroutines=%d", c.Name, goroutines), goroutines, t.IDs,
+				fmt.Sprintf("%.4f ns/op\t%.0f B/op\t%.0f allocs/op", t.NsPerID(), float64(after.TotalAlloc-before.TotalAlloc)/ids, allocsPerID))
+			return nil
+		})
+	})
+	if err != nil {
+		return err
+	}
+	r.cost = cost
+	r.writeCost(contenders, allocs)
+	return r.plotCost(contenders)
+}
+
+// speedup is how many times as fast as base a contender is.
+func (r *report) speedup(name, base string, goroutines int) float64 {
+	return r.cost[costKey{base, goroutines}].median() / r.cost[costKey{name, goroutines}].median()
+}
+
+func (o *options) shape(goroutines int) string {
+	if goroutines <= o.cores {
+		return count(goroutines, "core")
+	}
+	return fmt.Sprintf("%d on %s", goroutines, count(o.cores, "core"))
+}
+
+// firstShapes returns the numbers of goroutines that ratios and bars are given for.
+func (o *options) firstShapes() []int { return o.goroutines[:min(2, len(o.goroutines))] }
+
+func (r *report) writeCost(contenders []contender.Contender, allocs map[costKey]sample) {
+	o := r.o
+	r.paragraph("## The cost of the code")
+	r.paragraph("Nanoseconds of wall time for an ID, over all goroutines, from %s of %v. "+
+		"There is one goroutine to a core until the cores run out; then they take turns, about 100 µs at a time. "+
+		"The layout is `%v`, so that the ceiling of 4.096 M IDs/s plays no part. "+
+		"A worker's ceiling there is 0.48 ns an ID, which `fill` passes only on borrowed time or with the second worker.",
+		count(o.rounds, "interleaved round"), o.round, contender.Wide)
+
+	head := []string{"contender"}
+	for _, g := range o.goroutines {
+		head = append(head, o.shape(g))
+	}
+	for _, g := range o.firstShapes() {
+		head = append(head, "vs bwmarrin, "+o.shape(g))
+	}
+	rows := [][]string{append(head, "allocations an ID")}
+	for _, c := range contenders {
+		row := []string{c.Name}
+		for _, g := range o.goroutines {
+			row = append(row, r.cost[costKey{c.Name, g}].String())
+		}
+		for _, g := range o.firstShapes() {
+			row = append(row, withUnit(r.speedup(c.Name, "bwmarrin", g), "x"))
+		}
+		rows = append(rows, append(row, fmt.Sprintf("%.3f", allocs[costKey{c.Name, o.goroutines[0]}].median())))
+	}
+	r.table(1, rows)
+}
+
+func (r *report) plotCost(contenders []contender.Contender) error {
+	var bars []chart.Series
+	for _, g := range r.o.firstShapes() {
+		s := chart.Series{Name: r.o.shape(g)}
+		for _, c := range contenders {
+			s.Values = append(s.Values, r.cost[costKey{c.Name, g}].median())
+		}
+		bars = append(bars, s)
+	}
+	const unit = "ns an ID (less is better)"
+	err := chart.Bars(r.plot("cost.svg", "The cost of an ID"), "The cost of an ID, wide layout", unit, names(contenders), bars)
+	if err != nil || len(r.o.goroutines) < 2 {
+		return err
+	}
+
+	x := chart.Axis{Label: "goroutines, on up to " + count(r.o.cores, "core")}
+	for i, g := range r.o.goroutines {
+		x.At, x.Names = append(x.At, float64(i)), append(x.Names, strconv.Itoa(g))
+	}
+	var lines []chart.Series
+	for _, c := range r.o.forLines(contenders, "mutex", "atomicnode", "cached", "local", "fill", "bwmarrin", "xid", "ulid", "uuid4") {
+		s := chart.Series{Name: c.Name, Dashed: c.Kind == contender.Peer}
+		for _, g := range r.o.goroutines {
+			s.Values = append(s.Values, r.cost[costKey{c.Name, g}].median())
+		}
+		lines = append(lines, s)
+	}
+	return chart.Lines(r.plot("scaling.svg", "The cost by goroutines"), "The cost of an ID by goroutines, wide layout", unit, x, lines)
+}

@@ -1,0 +1,34 @@
+package contender
+
+import (
+	"sync/atomic"
+
+	"github.com/firn-id/firn"
+	"golang.org/x/sys/cpu"
+)
+
+func openIncrement(Layout, firn.Config) (*Instance, error) {
+	var callers atomic.Uint64
+	return &Instance{Caller: func() Caller { return &counter{n: callers.Add(1) << 48} }}, nil
+}
+
+type counter struct {
+	n uint64
+	_ cpu.CacheLinePad
+}
+
+func (c *counter) Take(n int) (last Key, sum uint64, err error) {
+	for range n {
+		c.n++
+		sum += c.n
+	}
+	return Key{Lo: c.n}, sum, nil
+}
+
+func openNoop(Layout, firn.Config) (*Instance, error) {
+	return &Instance{Caller: shared(noop{})}, nil
+}
+
+type noop struct{}
+
+func (noop) Take(int) (last Key, sum uint64, err error) { return Key{}, 0, nil }

@@ -1,0 +1,94 @@
+// Bench measures firn's generators side by side with other libraries and with
+// the designs that lead up to them, and records profiles of any of them.
+//
+//	go run .                                  everything, in about six minutes
+//	go run . -smoke                           everything, too briefly to mean much
+//	go run . -run cost -only cached,bwmarrin  one question, in seconds
+//	go run -trimpath . profile -only cached   profiles and a trace
+//
+// A run writes report.md, bench.txt for benchstat and SVG plots to the folder
+// named by -out. It fails if a contender that is not a peer repeats an ID, but
+// not if a target is missed. Run it with -h for the other flags.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/firn-id/firn/bench/internal/contender"
+)
+
+func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
+
+// run returns the exit code: 1 for a failure and 2 for a wrong call.
+func run(args []string, stdout, stderr io.Writer) int {
+	o, err := parseOptions(args, stderr)
+	if errors.Is(err, flag.ErrHelp) {
+		return 0
+	} else if err != nil {
+		fmt.Fprintln(stderr, "bench:", err)
+		return 2
+	}
+	switch o.mode {
+	case modeProfile:
+		err = recordProfiles(o, stderr)
+	case modeIdleChild:
+		err = idleChild(o, stdout)
+	default:
+		err = measure(o, stdout, stderr)
+	}
+	if err != nil {
+		fmt.Fprintln(stderr, "bench:", err)
+		return 1
+	}
+	return 0
+}
+
+// A section measures one thing and adds it to the report.
+type section struct {
+	name       string
+	contenders string // unless -only names others
+	measure    func(*options, []contender.Contender, *report) error
+}
+
+const (
+	steps = "mutex,cas,atomicnode,ring,shards,cached,"
+	peers = ",bwmarrin,sonyflake,xid,ulid,uuid4,uuid7"
+)
+
+var sections = []section{
+	{"cost", steps + "cached-noring,local,fill,increment,uuid4-pool,uuid7-pool" + peers, measureCost},
+	{"latency", "noop,mutex,atomicnode,cached-noring,cached,local,uuid4-pool,uuid7-pool" + peers, measureLatency},
+	{"sustained", steps + "cached-128,local-128,fill-128" + peers, measureSustained},
+	{"idle", "atomicnode,shards,cached,bwmarrin", measureIdle},
+	{"heap", "atomicnode,ring,shards,cached-noring,cached,bwmarrin,sonyflake", measureHeap},
+	{"duplicates", steps + "cached-noring,cached-128,local,local-128,fill,fill-128,uuid4-pool,uuid7-pool" + peers, measureDuplicates},
+}
+
+// measure runs the sections, and writes what it has even if some of them fail.
+func measure(o *options, stdout, stderr io.Writer) error {
+	if err := os.MkdirAll(o.out, 0o777); err != nil {
+		return err
+	}
+	r := newReport(o)
+	var errs []error
+	for _, s := range o.sections {
+		contenders, err := o.contenders(s.contenders)
+		if err != nil {
+			return err
+		}
+		r.introduce(contenders)
+		start := time.Now()
+		fmt.Fprintf(stderr, "%s: ", s.name)
+		if err := s.measure(o, contenders, r); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", s.name, err))
+			r.paragraph("**The %s section failed: %v**", s.name, err)
+		}
+		fmt.Fprintln(stderr, time.Since(start).Round(100*time.Millisecond))
+	}
+	return errors.Join(append(errs, r.write(stdout))...)
+}

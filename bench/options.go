@@ -1,0 +1,209 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/bench/internal/contender"
+)
+
+// The first argument may name a mode other than measuring.
+const (
+	modeProfile   = "profile"
+	modeIdleChild = "idle-child" // started by the idle section, not by hand
+)
+
+const (
+	maxGoroutines = 4096
+	maxRounds     = 10_000
+	maxRound      = time.Second // latency keeps each call of a round in memory
+	maxDuration   = time.Hour
+)
+
+type options struct {
+	args   []string // as given
+	mode   string
+	out    string
+	only   string
+	cores  int
+	tuning firn.Config
+
+	// For measuring.
+	sections   []section
+	goroutines []int
+	rounds     int
+	round      time.Duration
+	ramp       time.Duration
+	sustain    time.Duration
+	idle       time.Duration
+	smoke      bool
+
+	// For the other modes.
+	duration time.Duration
+	layout   contender.Layout
+	trace    time.Duration
+	rate     int
+}
+
+func parseOptions(args []string, stderr io.Writer) (*options, error) {
+	o := &options{args: args, sections: sections, layout: contender.Wide}
+	if len(args) > 0 && (args[0] == modeProfile || args[0] == modeIdleChild) {
+		o.mode, args = args[0], args[1:]
+	}
+	f := flag.NewFlagSet("bench", flag.ContinueOnError)
+	f.SetOutput(io.Discard)
+	o.addFlags(f)
+	if err := f.Parse(args); err != nil {
+		if errors.Is(err, flag.ErrHelp) {
+			fmt.Fprint(stderr, "Usage: go run . [flags]\n       go run -trimpath . profile [flags]\n\n")
+			f.SetOutput(stderr)
+			f.PrintDefaults()
+		}
+		return nil, fmt.Errorf("%w; -h lists the flags", err)
+	}
+	if f.NArg() > 0 {
+		return nil, fmt.Errorf("unexpected argument %q; only profile may be given, before the flags", f.Arg(0))
+	}
+	if o.smoke {
+		o.rounds, o.round = 1, 2*time.Millisecond
+		o.ramp, o.sustain, o.idle = 20*time.Millisecond, 40*time.Millisecond, 100*time.Millisecond
+	}
+	return o, o.check()
+}
+
+func (o *options) addFlags(f *flag.FlagSet) {
+	f.StringVar(&o.out, "out", "out", "the `folder` to write to")
+	f.StringVar(&o.only, "only", "", "take these `contenders` in place of the usual ones, as in cached,bwmarrin")
+	f.IntVar(&o.cores, "cores", runtime.GOMAXPROCS(0), "the most GOMAXPROCS to use")
+	f.IntVar(&o.tuning.BlockSize, "block-size", 0, "firn's Config.BlockSize")
+	f.IntVar(&o.tuning.RingSize, "ring-size", 0, "firn's Config.RingSize")
+	f.DurationVar(&o.tuning.MaxAge, "max-age", 0, "firn's Config.MaxAge")
+	f.IntVar(&o.tuning.MaxWorkers, "max-workers", 0, "firn's Config.MaxWorkers")
+	switch o.mode {
+	case modeIdleChild:
+		f.DurationVar(&o.duration, "time", time.Second, "how long to measure")
+		f.IntVar(&o.rate, "rate", 0, "IDs a second")
+	case modeProfile:
+		o.goroutines = []int{2}
+		f.Func("goroutines", "the `number` of callers (default 2)", o.setGoroutines)
+		f.DurationVar(&o.duration, "time", 5*time.Second, "how long to record the mutex, block and heap profiles, and then the CPU profile")
+		f.DurationVar(&o.trace, "trace", 50*time.Millisecond, "how long to trace; 0 for no trace")
+		f.Func("layout", "the layout's `name`: wide or standard (default wide)", o.setLayout)
+	default:
+		o.goroutines = []int{1, 2, 8, 256}
+		f.Func("run", "the `sections` to run (default "+sectionNames()+")", o.setSections)
+		f.Func("goroutines", "the `numbers` of callers in the cost section (default 1,2,8,256)", o.setGoroutines)
+		f.IntVar(&o.rounds, "rounds", 21, "interleaved rounds of cost; latency takes half as many again, idle a seventh")
+		f.DurationVar(&o.round, "round", 30*time.Millisecond, "the length of a round, after a warm-up half as long")
+		f.DurationVar(&o.ramp, "ramp", 3*time.Second, "the load that elastic workers get before their sustained rate counts")
+		f.DurationVar(&o.sustain, "sustain", 10*time.Second, "how long the sustained rate is measured")
+		f.DurationVar(&o.idle, "idle", 4*time.Second, "the length of a round of idle CPU")
+		f.BoolVar(&o.smoke, "smoke", false, "cut every length and count so as to end in seconds")
+	}
+}
+
+func sectionNames() string {
+	var names []string
+	for _, s := range sections {
+		names = append(names, s.name)
+	}
+	return strings.Join(names, ",")
+}
+
+func (o *options) setSections(list string) error {
+	names := strings.Split(list, ",")
+	for _, name := range names {
+		if !slices.ContainsFunc(sections, func(s section) bool { return s.name == name }) {
+			return fmt.Errorf("choose from %s", sectionNames())
+		}
+	}
+	o.sections = slices.DeleteFunc(slices.Clone(sections), func(s section) bool { return !slices.Contains(names, s.name) })
+	return nil
+}
+
+func (o *options) setGoroutines(list string) error {
+	o.goroutines = nil
+	for field := range strings.SplitSeq(list, ",") {
+		n, err := strconv.Atoi(field)
+		if err != nil || n < 1 || n > maxGoroutines {
+			return fmt.Errorf("give numbers from 1 to %d", maxGoroutines)
+		}
+		o.goroutines = append(o.goroutines, n)
+	}
+	slices.Sort(o.goroutines)
+	o.goroutines = slices.Compact(o.goroutines)
+	return nil
+}
+
+func (o *options) setLayout(name string) error {
+	l, ok := map[string]contender.Layout{"wide": contender.Wide, "standard": contender.Standard}[name]
+	if !ok {
+		return errors.New("give wide or standard")
+	}
+	o.layout = l
+	return nil
+}
+
+func (o *options) check() error {
+	_, err := o.contenders("noop")
+	err = cmp.Or(err, within("cores", o.cores, 1, runtime.NumCPU()))
+	switch o.mode {
+	case modeIdleChild:
+		return err
+	case modeProfile:
+		if len(o.goroutines) > 1 {
+			return errors.New("-goroutines: a profile takes one number")
+		}
+		err = cmp.Or(err,
+			within("time", o.duration, time.Millisecond, maxDuration),
+			within("trace", o.trace, 0, time.Minute))
+	default:
+		err = cmp.Or(err,
+			within("rounds", o.rounds, 1, maxRounds),
+			within("round", o.round, time.Millisecond, maxRound),
+			within("ramp", o.ramp, 0, maxDuration),
+			within("sustain", o.sustain, 10*time.Millisecond, maxDuration),
+			within("idle", o.idle, 100*time.Millisecond, maxDuration))
+	}
+	if err != nil {
+		return err
+	}
+	// firn judges its own settings; better now than minutes into a run.
+	cached, err := contender.Select("cached")
+	if err != nil {
+		return err
+	}
+	return o.with(cached[0], contender.Standard, 1, func(*contender.Instance) error { return nil })
+}
+
+func within[T int | time.Duration](name string, v, low, high T) error {
+	if v < low || v > high {
+		return fmt.Errorf("-%s %v: give %v to %v", name, v, low, high)
+	}
+	return nil
+}
+
+// contenders returns those of -only, or else the usual ones.
+func (o *options) contenders(usual string) ([]contender.Contender, error) {
+	return contender.Select(cmp.Or(o.only, usual))
+}
+
+// tuningArgs returns the flags that give a child process the same tuning.
+func (o *options) tuningArgs() []string {
+	return []string{
+		fmt.Sprint("-cores=", o.cores),
+		fmt.Sprint("-block-size=", o.tuning.BlockSize),
+		fmt.Sprint("-ring-size=", o.tuning.RingSize),
+		fmt.Sprint("-max-age=", o.tuning.MaxAge),
+		fmt.Sprint("-max-workers=", o.tuning.MaxWorkers),
+	}
+}

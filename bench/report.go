@@ -1,0 +1,146 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/firn-id/firn/bench/internal/contender"
+)
+
+// A report gathers what the sections find.
+type report struct {
+	o         *options
+	started   time.Time
+	body      strings.Builder // Markdown
+	benchstat strings.Builder
+	took      map[string]bool // the contenders that took part
+
+	// What the targets are judged by. A section that did not run leaves nil.
+	cost      map[costKey]sample
+	paced     map[string]*latencyResult
+	sustained map[string]*sustainedResult
+	idle      map[idleKey]sample
+}
+
+func newReport(o *options) *report {
+	return &report{o: o, started: time.Now(), took: map[string]bool{}}
+}
+
+func (r *report) introduce(contenders []contender.Contender) {
+	for _, c := range contenders {
+		r.took[c.Name] = true
+	}
+}
+
+func (r *report) paragraph(format string, args ...any) {
+	fmt.Fprintf(&r.body, format+"\n\n", args...)
+}
+
+// plot shows a file in the report and returns the path to write it to.
+func (r *report) plot(file, description string) string {
+	r.paragraph("![%s](%s)", description, file)
+	return filepath.Join(r.o.out, file)
+}
+
+// table writes rows under the first of them, padded to be read in a terminal
+// too. The first textColumns go left and the rest go right.
+func (r *report) table(textColumns int, rows [][]string) {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell), 3)
+		}
+	}
+	rule := make([]string, len(widths))
+	for i, w := range widths {
+		rule[i] = strings.Repeat("-", w-1) + ":"
+		if i < textColumns {
+			rule[i], widths[i] = strings.Repeat("-", w), -w
+		}
+	}
+	for _, row := range append([][]string{rows[0], rule}, rows[1:]...) {
+		for i, cell := range row {
+			fmt.Fprintf(&r.body, "| %*s ", widths[i], cell)
+		}
+		r.body.WriteString("|\n")
+	}
+	r.body.WriteString("\n")
+}
+
+// benchmark adds a line in the format of go test -bench.
+func (r *report) benchmark(name string, procs int, iterations int64, figures string) {
+	fmt.Fprintf(&r.benchstat, "Benchmark%s-%d\t%d\t%s\n", name, min(procs, r.o.cores), iterations, figures)
+}
+
+// write saves the report and the benchstat input, and copies the report to w.
+func (r *report) write(w io.Writer) error {
+	findings := r.body.String()
+	r.body.Reset()
+	r.writeSetting()
+	r.writeTargets()
+	r.body.WriteString(findings)
+	r.writeContenders()
+	text := strings.TrimSpace(r.body.String()) + "\n"
+
+	header := fmt.Sprintf("goos: %s\ngoarch: %s\npkg: github.com/firn-id/firn/bench\ncpu: %s\n", runtime.GOOS, runtime.GOARCH, cpuModel())
+	_, err := io.WriteString(w, text)
+	return errors.Join(err,
+		os.WriteFile(filepath.Join(r.o.out, "report.md"), []byte(text), 0o666),
+		os.WriteFile(filepath.Join(r.o.out, "bench.txt"), []byte(header+r.benchstat.String()), 0o666))
+}
+
+func (r *report) writeSetting() {
+	r.paragraph("# firn benchmarks")
+	if r.o.smoke {
+		r.paragraph("**This is a smoke run: it is too short for its figures to mean anything.**")
+	}
+	command := "go run "
+	if pgo := buildSetting("-pgo"); pgo != "" {
+		command += "-pgo=" + filepath.Base(pgo) + " "
+	}
+	command += strings.Join(append([]string{"."}, r.o.args...), " ")
+	r.paragraph("- Machine: %s, %s, %s/%s\n- Go: %s\n- Command: `%s` in `bench/`, on %s; it took %v\n- Peers: %s",
+		cpuModel(), count(runtime.NumCPU(), "logical CPU"), runtime.GOOS, runtime.GOARCH, runtime.Version(),
+		command, r.started.UTC().Format(time.DateOnly), time.Since(r.started).Round(time.Second), peerVersions())
+	r.paragraph("A figure with ± is a median and half the interquartile range. A ratio is one of medians. " +
+		"\"Cores\" is GOMAXPROCS. Every round starts a new generator, and firn's use `memstore`.")
+}
+
+func (r *report) writeContenders() {
+	r.paragraph("## Contenders")
+	for _, c := range contender.All {
+		if r.took[c.Name] {
+			fmt.Fprintf(&r.body, "- **%s**: %s\n", c.Name, c.About)
+		}
+	}
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+func names(contenders []contender.Contender) (names []string) {
+	for _, c := range contenders {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+// forLines thins a section's usual contenders to as many as a plot of lines
+// can show.
+func (o *options) forLines(contenders []contender.Contender, keep ...string) []contender.Contender {
+	return slices.DeleteFunc(slices.Clone(contenders), func(c contender.Contender) bool {
+		return o.only == "" && !slices.Contains(keep, c.Name)
+	})
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"runtime"
+	"time"
+
+	"github.com/firn-id/firn/bench/internal/contender"
+)
+
+// with gives use a new generator, with GOMAXPROCS set to procs or to -cores if
+// that is less. No garbage of an earlier round is left when use begins, and no
+// goroutine of this one when with returns.
+func (o *options) with(c contender.Contender, l contender.Layout, procs int, use func(*contender.Instance) error) error {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(min(procs, o.cores)))
+	goroutines := runtime.NumGoroutine()
+	in, err := c.Open(l, o.tuning)
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.Name, err)
+	}
+	runtime.GC()
+	err = use(in)
+	if in.Close != nil {
+		err = errors.Join(err, in.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.Name, err)
+	}
+	for start := time.Now(); runtime.NumGoroutine() > goroutines; time.Sleep(100 * time.Microsecond) {
+		if time.Since(start) > 10*time.Second {
+			return fmt.Errorf("%s: goroutines outlive Close, and would disturb later rounds", c.Name)
+		}
+	}
+	return nil
+}
+
+// interleave calls f(0) to f(n-1) once in each round, in a new order each time,
+// so that a slow spell of the machine falls on all alike.
+func interleave(rounds, n int, f func(i int) error) error {
+	order := rand.New(rand.NewPCG(1, 2))
+	for range rounds {
+		for _, i := range order.Perm(n) {
+			if err := f(i); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// child runs this program again with the same tuning, and returns its output.
+func (o *options) child(args ...string) ([]byte, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	var stderr bytes.Buffer
+	cmd := exec.Command(self, append(args, o.tuningArgs()...)...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("child process: %w: %s", err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return out, nil
+}
