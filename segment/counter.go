@@ -59,24 +59,25 @@ func newCounter(s *Set, id counterID, tag Tag, expires time.Time) *Counter {
 
 // Next returns the next number. It waits only when the buffers are empty, and
 // after MaxWait returns [firn.ErrStoreUnavailable].
-func (c *Counter) Next() (int64, error) {
-	w := c.window.Load()
-	if left := w.left.Add(-1); left >= 0 {
-		return w.last - left*w.increment, nil
-	}
-	return c.nextSlow(context.Background())
-}
+func (c *Counter) Next() (int64, error) { return c.next(noContext, nextSlow) }
 
 // NextContext is like Next, and also stops waiting when ctx ends.
-func (c *Counter) NextContext(ctx context.Context) (int64, error) {
+func (c *Counter) NextContext(ctx context.Context) (int64, error) { return c.next(ctx, nextSlow) }
+
+var noContext = context.Background()
+
+// next takes its slow path as an argument because the compiler counts such a
+// call as cheap, which keeps Next small enough to be inlined.
+func (c *Counter) next(ctx context.Context, slow func(context.Context, *Counter) (int64, error)) (n int64, err error) {
 	w := c.window.Load()
-	if left := w.left.Add(-1); left >= 0 {
-		return w.last - left*w.increment, nil
+	if n = w.left.Add(-1); n >= 0 {
+		return w.last - n*w.increment, nil
 	}
-	return c.nextSlow(ctx)
+	n, err = slow(ctx, c)
+	return
 }
 
-func (c *Counter) nextSlow(ctx context.Context) (int64, error) {
+func nextSlow(ctx context.Context, c *Counter) (int64, error) {
 	var n [1]int64
 	err := c.fillSlow(ctx, n[:])
 	return n[0], err
@@ -84,7 +85,7 @@ func (c *Counter) nextSlow(ctx context.Context) (int64, error) {
 
 // Fill fills dst with ascending numbers, which need not be consecutive: they
 // may come from two ranges or more. A failed Fill zeroes dst and uses up none.
-func (c *Counter) Fill(dst []int64) error { return c.FillContext(context.Background(), dst) }
+func (c *Counter) Fill(dst []int64) error { return c.FillContext(noContext, dst) }
 
 // FillContext is like Fill, and also stops waiting when ctx ends.
 func (c *Counter) FillContext(ctx context.Context, dst []int64) error {

@@ -115,7 +115,10 @@ func (t leafTable) swap(ctx context.Context, id rowID, old *row, tag Tag) (*row,
 	if old == nil {
 		return t.insert(ctx, tag)
 	}
-	if tag.Next == old.Next && tag.Next < endOfNumbers {
+	if tag.Next == old.Next {
+		if tag.Next == endOfNumbers {
+			return old, nil
+		}
 		// A raise to the present value must still show, or a holder's
 		// give-back would undo it.
 		tag.Next++

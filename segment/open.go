@@ -57,8 +57,7 @@ func (s *Set) lookUp(ctx context.Context, name string) (Tag, error) {
 	if err := cmp.Or(checkName(name), ctx.Err()); err != nil {
 		return Tag{}, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, s.cfg.MaxWait, errWaitedOut)
-	defer cancel()
+	deadline := time.Now().Add(s.cfg.MaxWait)
 	for listed := false; ; listed = true {
 		o, listing, err := s.beginLookUp(name, listed)
 		if err != nil {
@@ -75,16 +74,13 @@ func (s *Set) lookUp(ctx context.Context, name string) (Tag, error) {
 			}
 		case <-s.closing:
 			return Tag{}, firn.ErrClosed
+		case <-time.After(time.Until(deadline)):
+			return Tag{}, s.errNoAnswer(name, nil)
 		case <-ctx.Done():
-			if errors.Is(context.Cause(ctx), errWaitedOut) {
-				return Tag{}, s.errNoAnswer(name, nil)
-			}
 			return Tag{}, ctx.Err()
 		}
 	}
 }
-
-var errWaitedOut = errors.New("waited for MaxWait")
 
 // beginLookUp returns one of three: the opening to wait for, a listing to wait
 // for before asking again with listed set, or the answer that there is no tag.

@@ -28,7 +28,7 @@ type Set struct {
 	background context.Context
 	cancel     context.CancelFunc
 	running    sync.WaitGroup
-	closeOnce  sync.Once
+	closed     chan struct{} // closed when Close has set closeErr
 	closeErr   error
 
 	counters sync.Map // counterID to *Counter; written under mu
@@ -66,7 +66,8 @@ func New(ctx context.Context, cfg Config) (*Set, error) {
 }
 
 func newSet(cfg Config, t table) *Set {
-	s := &Set{cfg: cfg, table: t, closing: make(chan struct{}), opening: map[string]*opening{}}
+	s := &Set{cfg: cfg, table: t, opening: map[string]*opening{}}
+	s.closing, s.closed = make(chan struct{}), make(chan struct{})
 	s.background, s.cancel = context.WithCancel(context.Background())
 	return s
 }
@@ -109,8 +110,6 @@ func (s *Set) Raise(ctx context.Context, name string, next int64) error {
 			return unknownTag(name)
 		case next < old.Next:
 			return invalidf("tag %q is reserved up to %d and is never lowered: use that or more, not %d", name, old.Next, next)
-		case old.Next == endOfNumbers:
-			return nil
 		}
 		// Write even an equal value: that is what stops a holder's give-back.
 		tag := old.Tag
@@ -146,33 +145,41 @@ func (s *Set) List(ctx context.Context) ([]Tag, error) {
 // has reserved past it. It takes at most MaxWait. An error means that numbers
 // may be left as a gap, never that one could repeat.
 func (s *Set) Close() error {
-	s.closeOnce.Do(func() {
-		s.mu.Lock()
+	s.mu.Lock()
+	first := s.errIfClosed() == nil
+	if first {
 		close(s.closing)
-		s.mu.Unlock()
-		counters := s.openCounters()
-		for _, c := range counters {
-			c.stop()
-		}
-
-		ctx, cancel := context.WithTimeout(s.background, s.cfg.MaxWait)
-		defer cancel()
-		errs := make([]error, len(counters))
-		slots := make(chan struct{}, 16) // spares the store a connection per tag
-		var wg sync.WaitGroup
-		for i, c := range counters {
-			slots <- struct{}{}
-			wg.Go(func() {
-				errs[i] = c.giveBack(ctx)
-				<-slots
-			})
-		}
-		wg.Wait()
+	}
+	s.mu.Unlock()
+	if first {
+		s.closeErr = s.closeCounters()
 		s.cancel()
 		s.running.Wait()
-		s.closeErr = cmp.Or(errs...)
-	})
+		close(s.closed)
+	}
+	<-s.closed
 	return s.closeErr
+}
+
+func (s *Set) closeCounters() error {
+	counters := s.openCounters()
+	for _, c := range counters {
+		c.stop()
+	}
+	ctx, cancel := context.WithTimeout(s.background, s.cfg.MaxWait)
+	defer cancel()
+	errs := make([]error, len(counters))
+	slots := make(chan struct{}, 16) // spares the store a connection per tag
+	var wg sync.WaitGroup
+	for i, c := range counters {
+		slots <- struct{}{}
+		wg.Go(func() {
+			errs[i] = c.giveBack(ctx)
+			<-slots
+		})
+	}
+	wg.Wait()
+	return cmp.Or(errs...)
 }
 
 func (s *Set) openCounters() (counters []*Counter) {

@@ -68,6 +68,10 @@ func (w *window) seal() int64 { return w.size - max(w.left.Swap(0), 0) }
 func (w *window) taken() int64 { return w.size - max(w.left.Load(), 0) }
 
 func writeRun(dst []int64, n, increment int64) {
+	for ; len(dst) >= 4; dst = dst[4:] {
+		dst[0], dst[1], dst[2], dst[3] = n, n+increment, n+2*increment, n+3*increment
+		n += 4 * increment
+	}
 	for i := range dst {
 		dst[i] = n
 		n += increment
