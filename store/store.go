@@ -1,4 +1,16 @@
-// Package store opens any of firn's stores from a URL.
+// Package store opens any of firn's stores from a URL:
+//
+//	file:DIR
+//	sqlite:FILE
+//	postgres://user:password@host:5432/database
+//	mysql://user:password@host:3306/database
+//	redis://user:password@host:6379/0
+//	etcd://user:password@host1:2379,host2:2379/prefix
+//	zk://user:password@host1:2181,host2:2181/root
+//
+// The parameters, for TLS and more, are listed in docs/stores.md. This package
+// links every driver; to link one, or to use a client that you already have,
+// import that store's own package instead.
 package store
 
 import (
@@ -7,14 +19,16 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/firn-id/firn"
-	"github.com/firn-id/firn/store/filestore"
+	"github.com/firn-id/firn/internal/storeurl"
+	"github.com/firn-id/firn/store/internal/remote"
 )
 
 // ErrBadURL is wrapped by the error for a URL that is malformed, whatever the
 // state of the server.
-var ErrBadURL = errors.New("firn: bad store URL")
+var ErrBadURL = storeurl.ErrBad
 
 // A Store is a firn.Store that owns its connections. It is also a
 // [firn.StoreClock] if its server can tell the time.
@@ -23,30 +37,88 @@ type Store interface {
 	io.Closer
 }
 
-// Open connects to the store at url and checks it.
-func Open(_ context.Context, url string) (Store, error) { return OpenLazy(url) }
-
-// OpenLazy is like [Open], but touches no server.
-func OpenLazy(url string) (Store, error) {
-	dir, ok := strings.CutPrefix(url, "file:")
-	if !ok || dir == "" {
-		return nil, fmt.Errorf("%w: use file:DIR", ErrBadURL)
-	}
-	s, err := filestore.Open(dir)
+// Open connects to the store at url, checks its settings and creates what it
+// needs there. The error wraps [firn.ErrStoreUnavailable] if the server could
+// not be reached or did not let the user in, and never shows a password.
+// ctx bounds only this call.
+func Open(ctx context.Context, url string) (Store, error) {
+	s, err := OpenLazy(url)
 	if err != nil {
 		return nil, err
 	}
-	return fileStore{s}, nil
+	b, ok := s.(remote.Backend)
+	if !ok {
+		return s, nil
+	}
+	if err = b.Check(ctx); err == nil {
+		return s, nil
+	}
+	s.Close()
+	if _, refused := errors.AsType[remote.Refusal](err); refused {
+		return nil, fmt.Errorf("firn: cannot use %s: %w", Redact(url), err)
+	}
+	return nil, fmt.Errorf("%w: %s: %w", firn.ErrStoreUnavailable, Redact(url), err)
 }
 
-type fileStore struct{ *filestore.Store }
+// OpenLazy is like [Open], but touches no server. Each call on the store does
+// what Open would have done, until that has succeeded. A generator with a
+// journal needs this to start while its store is down.
+func OpenLazy(url string) (Store, error) {
+	scheme, rest, _ := strings.Cut(url, ":")
+	var open func(*storeurl.URL, bool) (Store, error)
+	switch strings.ToLower(scheme) {
+	case "file":
+		return openFile(rest)
+	case "sqlite":
+		return openSQLite(rest)
+	case "postgres", "postgresql":
+		open = openPostgres
+	case "mysql":
+		open = openMySQL
+	case "redis", "rediss":
+		open = openRedis
+	case "etcd":
+		open = openEtcd
+	case "zk":
+		open = openZooKeeper
+	default:
+		return nil, storeurl.Bad("start it with file:, sqlite:, postgres://, mysql://, redis://, etcd:// or zk://")
+	}
+	u, err := storeurl.Parse(url)
+	if err != nil {
+		return nil, err
+	}
+	unsafe, err := u.TakeBool("unsafe")
+	if err != nil {
+		return nil, err
+	}
+	return open(u, unsafe)
+}
 
-func (fileStore) Close() error { return nil }
-
-// Redact returns url without its secrets, for logs.
+// Redact returns url without its secrets, for logs. Of a malformed URL it
+// keeps no more than the scheme.
 func Redact(url string) string {
-	if strings.HasPrefix(url, "file:") {
+	scheme, _, _ := strings.Cut(url, ":")
+	if strings.EqualFold(scheme, "file") || strings.EqualFold(scheme, "sqlite") {
 		return url
 	}
-	return "xxxxx"
+	return storeurl.Redact(url)
+}
+
+const (
+	// maxConns bounds the connections of one process to one server.
+	maxConns = 8
+	// dialLimit is how long one host may take before the next is tried.
+	dialLimit = 5 * time.Second
+)
+
+// owned and ownedClock join a store to the client that was made for it.
+type owned struct {
+	remote.Backend
+	io.Closer
+}
+
+type ownedClock struct {
+	owned
+	firn.StoreClock
 }

@@ -1,0 +1,114 @@
+// Package mysqlurl makes a *sql.DB of a mysql:// URL.
+package mysqlurl
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/firn-id/firn/internal/storeurl"
+)
+
+// hostLimit is how long one host of several may take before the next is tried.
+const hostLimit = 2 * time.Second
+
+// Open returns a pool whose sessions have autocommit on. It touches no server,
+// and ignores the parameters that only the store takes.
+func Open(url string) (*sql.DB, error) {
+	u, err := storeurl.Parse(url)
+	if err != nil {
+		return nil, err
+	}
+	if u.Scheme != "mysql" {
+		return nil, storeurl.Bad("use mysql://user:password@host:port/database")
+	}
+	u.Take("table")
+	u.Take("unsafe")
+	return OpenParsed(u)
+}
+
+// OpenParsed is like Open. Parameters that it does not know go to the driver,
+// which sets those that it does not know either as session variables.
+func OpenParsed(u *storeurl.URL) (*sql.DB, error) {
+	network := "tcp"
+	addrs, err := u.Addrs(3306)
+	if u.Has("socket") {
+		network, addrs, err = "unix", []string{u.Take("socket")}, nil
+	}
+	tlsConfig, tlsErr := u.TakeTLS(false)
+	if err := cmp.Or(err, tlsErr); err != nil {
+		return nil, err
+	}
+	if u.Path == "" {
+		return nil, storeurl.Bad("name a database, as in mysql://user:password@host:3306/database")
+	}
+	// The driver would send these to the server as variables, or panic.
+	for _, name := range []string{"user", "password", "autocommit", "strict"} {
+		if u.Has(name) {
+			return nil, storeurl.Bad("mysql://user:password@host:port/database takes no parameter %s", name)
+		}
+	}
+	config, err := mysql.ParseDSN("/?autocommit=1&interpolateParams=true&" + u.Query())
+	if err != nil {
+		return nil, storeurl.Bad("%w", err)
+	}
+	config.User, config.Passwd, config.DBName = u.User, u.Password, u.Path
+	config.Net, config.TLS, config.Logger = network, tlsConfig, &mysql.NopLogger{}
+
+	var hosts primary
+	for _, config.Addr = range addrs {
+		connector, err := mysql.NewConnector(config.Clone())
+		if err != nil {
+			return nil, storeurl.Bad("%w", err)
+		}
+		hosts = append(hosts, connector)
+	}
+	if len(hosts) == 1 {
+		return sql.OpenDB(hosts[0]), nil
+	}
+	return sql.OpenDB(hosts), nil
+}
+
+// A primary connects to the first of its hosts that takes writes.
+type primary []driver.Connector
+
+func (p primary) Driver() driver.Driver { return p[0].Driver() }
+
+func (p primary) Connect(ctx context.Context) (driver.Conn, error) {
+	var failures []error
+	for i, host := range p {
+		conn, err := connectWritable(ctx, host)
+		if err == nil {
+			return conn, nil
+		}
+		failures = append(failures, fmt.Errorf("host %d: %w", i+1, err))
+	}
+	return nil, errors.Join(failures...)
+}
+
+func connectWritable(ctx context.Context, host driver.Connector) (driver.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, hostLimit)
+	defer cancel()
+	conn, err := host.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := conn.(driver.QueryerContext).QueryContext(ctx, "SELECT 1 FROM DUAL WHERE @@read_only IN ('0', 'OFF')", nil)
+	if err == nil {
+		if rows.Next(make([]driver.Value, 1)) != nil {
+			err = errors.New("the server has read_only on")
+		}
+		err = cmp.Or(rows.Close(), err)
+	}
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}

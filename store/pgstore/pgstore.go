@@ -1,0 +1,65 @@
+// Package pgstore is a firn.Store in a PostgreSQL table.
+//
+// It works on the caller's *sql.DB, opened with pgx's database/sql driver
+// (stdlib.OpenDBFromPool adapts a pgxpool.Pool). Its own writes are synchronous
+// even where synchronous_commit is off. A failover keeps them only if the
+// promoted server was a synchronous standby.
+package pgstore
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"time"
+
+	"github.com/firn-id/firn/store/internal/remote"
+	"github.com/firn-id/firn/store/internal/sqlkv"
+)
+
+// Options adjust a Store. The zero value is the default.
+type Options struct {
+	// Table is found through the search path, and created if it is missing.
+	// Default "firn_records".
+	Table string
+	// Unsafe accepts fsync=off and an unlogged table, though a crash can then
+	// make IDs repeat.
+	Unsafe bool
+}
+
+// A Store is a firn.Store and a firn.StoreClock in PostgreSQL.
+type Store struct {
+	remote *remote.Store
+	table  *sqlkv.Table
+}
+
+// New returns a store on db, which stays the caller's. It touches no server.
+func New(db *sql.DB, opts Options) (*Store, error) {
+	table, err := sqlkv.New(db, &dialect, opts.Table, opts.Unsafe)
+	if err != nil {
+		return nil, fmt.Errorf("pgstore: %w", err)
+	}
+	return &Store{remote.New("pgstore", table), table}, nil
+}
+
+// Now implements firn.StoreClock.
+func (s *Store) Now(ctx context.Context) (time.Time, error) {
+	return remote.Call(ctx, s.remote, s.table.Clock(clockQuery))
+}
+
+// Check refuses a standby and unsafe settings, and creates a missing table.
+// The other methods do so by themselves: at first, after an error, and once a
+// minute. Call it to fail early.
+func (s *Store) Check(ctx context.Context) error { return s.remote.Check(ctx) }
+
+// Load implements firn.Store.
+func (s *Store) Load(ctx context.Context, key string) ([]byte, error) { return s.remote.Load(ctx, key) }
+
+// List implements firn.Store.
+func (s *Store) List(ctx context.Context, prefix string) (map[string][]byte, error) {
+	return s.remote.List(ctx, prefix)
+}
+
+// CompareAndSwap implements firn.Store.
+func (s *Store) CompareAndSwap(ctx context.Context, key string, old, new []byte) (bool, error) {
+	return s.remote.CompareAndSwap(ctx, key, old, new)
+}

@@ -1,0 +1,120 @@
+package redisstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Reads are scripts too, so that no client serves them from a replica or from
+// its own cache.
+var (
+	loadScript = redis.NewScript(`return redis.call('HGET', KEYS[1], ARGV[1])`)
+	scanScript = redis.NewScript(`local page = redis.call('HSCAN', KEYS[1], ARGV[1], 'MATCH', ARGV[2], 'COUNT', 2048)
+table.insert(page[2], page[1])
+return page[2]`)
+)
+
+// swapScript takes a field, its old value and its new one. An empty old value
+// stands for none, which HGET gives as false.
+const swapScript = `if redis.call('HGET', KEYS[1], ARGV[1]) ~= (ARGV[2] ~= '' and ARGV[2]) then return 0 end
+redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
+return 1`
+
+// syncWait is enough for appendfsync everysec, and below go-redis's default
+// read time-out.
+const syncWait = 2500 * time.Millisecond
+
+// A hash is the remote.Backend.
+type hash struct {
+	client redis.UniversalClient
+	key    string
+	unsafe bool
+
+	awaitSync atomic.Bool // set by Check: a write is durable only after WAITAOF
+}
+
+// master returns a client of the one server that holds the hash.
+func (h *hash) master(ctx context.Context) (redis.UniversalClient, error) {
+	if cluster, ok := h.client.(*redis.ClusterClient); ok {
+		return cluster.MasterForKey(ctx, h.key)
+	}
+	return h.client, nil
+}
+
+func (h *hash) now(ctx context.Context) (time.Time, error) {
+	master, err := h.master(ctx)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return master.Time(ctx).Result()
+}
+
+func (h *hash) Load(ctx context.Context, key string) ([]byte, error) {
+	value, err := loadScript.Run(ctx, h.client, []string{h.key}, key).Text()
+	if errors.Is(err, redis.Nil) {
+		return nil, nil
+	}
+	return []byte(value), err
+}
+
+// List scans, so that a large hash does not stall the server. A scan returns
+// every field that was there throughout, and no key has a wildcard in it.
+func (h *hash) List(ctx context.Context, prefix string) (map[string][]byte, error) {
+	found := map[string][]byte{}
+	for cursor := "0"; ; {
+		page, err := scanScript.Run(ctx, h.client, []string{h.key}, cursor, prefix+"*").StringSlice()
+		if err != nil {
+			return nil, err
+		}
+		if len(page)%2 != 1 {
+			return nil, fmt.Errorf("HSCAN gave %d strings, not pairs and a cursor", len(page))
+		}
+		for ; len(page) > 1; page = page[2:] {
+			found[page[0]] = []byte(page[1])
+		}
+		if cursor = page[0]; cursor == "0" {
+			return found, nil
+		}
+	}
+}
+
+// sentOnce is a command that go-redis does not resend when the reply is lost.
+// A swap that had been applied would come back false the second time.
+type sentOnce struct{ *redis.Cmd }
+
+func (sentOnce) NoRetry() bool { return true }
+
+func (h *hash) CompareAndSwap(ctx context.Context, key string, old, new []byte) (bool, error) {
+	swap := sentOnce{redis.NewCmd(ctx, "eval", swapScript, 1, h.key, key, old, new)}
+	swap.SetFirstKeyPos(3)
+	if !h.awaitSync.Load() {
+		if err := h.client.Process(ctx, swap); err != nil {
+			return false, err
+		}
+		return swap.Bool()
+	}
+
+	// WAITAOF covers the writes of its own connection, hence the pipeline.
+	master, err := h.master(ctx)
+	if err != nil {
+		return false, err
+	}
+	pipe := master.Pipeline()
+	_ = pipe.Process(ctx, swap) // only queues
+	wait := pipe.Do(ctx, "waitaof", 1, 0, syncWait.Milliseconds())
+	if _, err := pipe.Exec(ctx); err != nil {
+		return false, err
+	}
+	if swapped, err := swap.Bool(); !swapped {
+		return false, err
+	}
+	if synced, err := wait.Int64Slice(); err != nil || len(synced) == 0 || synced[0] < 1 {
+		return false, fmt.Errorf("the server did not sync the write within %v: set appendfsync always", syncWait)
+	}
+	return true, nil
+}

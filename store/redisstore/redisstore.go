@@ -1,0 +1,70 @@
+// Package redisstore is a firn.Store in one hash of Redis or Valkey.
+//
+// It works on the caller's go-redis client: plain, Sentinel or cluster. It reads
+// only from the master and never lets the client resend a write, whatever the
+// client's options. The server must have appendonly on and evict no key that
+// has no expiry. It must also have appendfsync always, or else know WAITAOF
+// (Redis 7.2), with which a write waits for the next sync. A failover can lose
+// writes in any case.
+package redisstore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/firn-id/firn/store/internal/remote"
+)
+
+// Options adjust a Store. The zero value is the default.
+type Options struct {
+	// Key names the hash that holds the records. Default "firn".
+	Key string
+	// Unsafe accepts any settings for persistence and eviction, though a
+	// restart or a full server can then make IDs repeat.
+	Unsafe bool
+}
+
+// A Store is a firn.Store and a firn.StoreClock in Redis.
+type Store struct {
+	remote *remote.Store
+	hash   *hash
+}
+
+// New returns a store on client, which stays the caller's. It touches no server.
+func New(client redis.UniversalClient, opts Options) (*Store, error) {
+	switch client.(type) {
+	case nil:
+		return nil, errors.New("redisstore: the client is nil")
+	case *redis.Ring:
+		return nil, errors.New("redisstore: a Ring moves keys to another server when one is down: use a client of one server")
+	}
+	h := &hash{client: client, key: cmp.Or(opts.Key, "firn"), unsafe: opts.Unsafe}
+	return &Store{remote.New("redisstore", h), h}, nil
+}
+
+// Now implements firn.StoreClock.
+func (s *Store) Now(ctx context.Context) (time.Time, error) {
+	return remote.Call(ctx, s.remote, s.hash.now)
+}
+
+// Check refuses a replica, and settings that can lose a write.
+// The other methods do so by themselves: at first, after an error, and once a
+// minute. Call it to fail early.
+func (s *Store) Check(ctx context.Context) error { return s.remote.Check(ctx) }
+
+// Load implements firn.Store.
+func (s *Store) Load(ctx context.Context, key string) ([]byte, error) { return s.remote.Load(ctx, key) }
+
+// List implements firn.Store.
+func (s *Store) List(ctx context.Context, prefix string) (map[string][]byte, error) {
+	return s.remote.List(ctx, prefix)
+}
+
+// CompareAndSwap implements firn.Store.
+func (s *Store) CompareAndSwap(ctx context.Context, key string, old, new []byte) (bool, error) {
+	return s.remote.CompareAndSwap(ctx, key, old, new)
+}
