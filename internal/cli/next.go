@@ -17,21 +17,30 @@ const nextBatch = 2048
 
 func newNextCommand() *cobra.Command {
 	var flags generatorFlags
+	var counterFlags counterFlags
 	var count int64
+	var tag string
 	cmd := &cobra.Command{
 		Use:   "next",
 		Short: "Print new IDs, one a line",
 		Long: `Print new IDs in ascending order, one decimal a line.
 
 IDs are unique among all who share the store and the namespace. The default
-store is a directory of this user on this host.`,
+store is a directory of this user on this host.
+
+With --tag the numbers come from that counter instead (see 'firn tags'). Of the
+other flags, only -n, --store, --namespace, --leaf-table and --max-wait apply.`,
 		Example: `  firn next
   firn next -n 1000000 > ids.txt
+  firn next --tag invoice
   firn next --store postgres://firn@db.example/orders --namespace orders`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if count < 1 {
 				return usagef("-n %d: ask for at least 1", count)
+			}
+			if cmd.Flags().Changed("tag") {
+				return printTagged(cmd, &flags, &counterFlags, tag, count)
 			}
 			st, err := flags.open(cmd)
 			if err != nil {
@@ -50,7 +59,9 @@ store is a directory of this user on this host.`,
 		},
 	}
 	cmd.Flags().Int64VarP(&count, "count", "n", 1, "how many IDs to print")
+	cmd.Flags().StringVar(&tag, "tag", "", "print the next numbers of the counter `TAG`: 1, 2, 3")
 	flags.add(cmd.Flags())
+	counterFlags.add(cmd.Flags())
 	return cmd
 }
 

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firn-id/firn/segment"
+)
+
+// tagBatch is the most numbers that 'firn next --tag' reserves at a time. It
+// must be a multiple of nextBatch.
+const tagBatch = 32 * nextBatch
+
+// printTagged prints count numbers of a tag. It keeps no buffers, so that runs
+// side by side leave no gaps either.
+func printTagged(cmd *cobra.Command, flags *generatorFlags, where *counterFlags, tag string, count int64) error {
+	set, err := where.open(cmd, &flags.storeFlags, segment.Config{Reserve: -1, MaxWait: cmp.Or(flags.config.MaxWait, storeTimeout)})
+	if err != nil {
+		return err
+	}
+	defer set.Close()
+	c, err := set.Counter(cmd.Context(), tag)
+	if err != nil {
+		return asUsage(err)
+	}
+	var reserved []int64
+	left := count
+	return printIDs(cmd, func(dst []int64) error {
+		if len(reserved) == 0 {
+			reserved = make([]int64, min(left, tagBatch))
+			left -= int64(len(reserved))
+			if err := c.FillContext(cmd.Context(), reserved); err != nil {
+				return err
+			}
+		}
+		reserved = reserved[copy(dst, reserved):]
+		return nil
+	}, count)
+}
