@@ -59,7 +59,7 @@ func (s *Server) Serve(drain, abort context.Context, ln net.Listener) error {
 		case errors.Is(err, net.ErrClosed):
 			return err
 		default: // out of file descriptors, most likely
-			s.Logger.Warn("cannot accept a Redis client", "error", err)
+			s.Logger.Warn("firn: cannot accept a Redis client", "error", err)
 			time.Sleep(acceptPause)
 		}
 	}
@@ -83,7 +83,7 @@ func (s *Server) serveConn(drain, abort context.Context, conn net.Conn, id int64
 	defer conn.Close()
 	defer func() {
 		if p := recover(); p != nil {
-			s.Logger.Error("panic while serving a Redis client", "panic", p, "stack", string(debug.Stack()))
+			s.Logger.Error("firn: panic while serving a Redis client", "panic", p, "stack", string(debug.Stack()))
 		}
 	}()
 	defer context.AfterFunc(abort, func() { conn.Close() })()

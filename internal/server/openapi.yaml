@@ -1,0 +1,340 @@
+openapi: 3.0.3
+info:
+  title: firn
+  version: "1"
+  description: |
+    Unique, time-ordered 64-bit IDs, and dense counters per tag.
+
+    IDs are decimal strings, since a JavaScript number rounds them. Every answer has `Cache-Control: no-store`.
+    A request that failed or timed out can be sent again, to any server on the same store: that leaves a gap,
+    never a duplicate.
+  license:
+    name: MIT
+servers:
+  - url: /
+security:
+  - {}
+  - token: []
+tags:
+  - name: ids
+  - name: leaf
+    description: The routes of Meituan Leaf.
+  - name: operations
+
+paths:
+  /v1/ids:
+    get:
+      tags: [ids]
+      operationId: nextIDs
+      summary: Issue new IDs
+      parameters:
+        - $ref: "#/components/parameters/n"
+      responses:
+        "200": {$ref: "#/components/responses/IDs"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/tags/{tag}/ids:
+    get:
+      tags: [ids]
+      operationId: nextTagIDs
+      summary: Issue the next numbers of a tag's counter
+      description: The numbers ascend, and may have gaps. Tags are created with `firn tags create`.
+      parameters:
+        - name: tag
+          in: path
+          required: true
+          description: Up to 128 bytes of text, percent-encoded.
+          schema: {type: string, minLength: 1, maxLength: 128}
+        - $ref: "#/components/parameters/n"
+      responses:
+        "200": {$ref: "#/components/responses/IDs"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: There is no such tag.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Error"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/decode/{id}:
+    get:
+      tags: [ids]
+      operationId: decodeID
+      summary: Take an ID apart by the server's layout
+      parameters:
+        - name: id
+          in: path
+          required: true
+          schema: {$ref: "#/components/schemas/ID"}
+      responses:
+        "200":
+          description: The ID's parts.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Decoded"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+
+  /api/snowflake/get/{key}:
+    get:
+      tags: [leaf]
+      operationId: leafSnowflake
+      summary: Issue one ID
+      parameters:
+        - name: key
+          in: path
+          required: true
+          description: Ignored.
+          schema: {type: string}
+      responses: &leafResponses
+        "200":
+          description: The bare decimal, with no newline.
+          content:
+            text/plain:
+              schema: {$ref: "#/components/schemas/ID"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "500":
+          description: Any failure, an unknown tag included.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Error"}
+
+  /api/segment/get/{key}:
+    get:
+      tags: [leaf]
+      operationId: leafSegment
+      summary: Issue the next number of a tag's counter
+      parameters:
+        - name: key
+          in: path
+          required: true
+          description: The tag.
+          schema: {type: string}
+      responses: *leafResponses
+
+  /decodeSnowflakeId:
+    get:
+      tags: [leaf]
+      operationId: leafDecode
+      summary: Take an ID apart
+      parameters:
+        - name: snowflakeId
+          in: query
+          required: true
+          schema: {$ref: "#/components/schemas/ID"}
+      responses:
+        "200":
+          description: The ID's parts.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [timestamp, workerId, sequenceId]
+                properties:
+                  timestamp:
+                    type: string
+                    description: Unix milliseconds, then the server's local time in brackets.
+                    example: 1656432460105(2022-06-28 16:07:40.105)
+                  workerId: {type: string, example: "378"}
+                  sequenceId: {type: string, example: "0"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+
+  /cache:
+    get:
+      tags: [leaf]
+      operationId: leafCache
+      summary: The status page
+      responses: &pageResponses
+        "200": {$ref: "#/components/responses/Page"}
+        "400": {$ref: "#/components/responses/Page"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Page"}
+
+  /db:
+    get:
+      tags: [leaf]
+      operationId: leafDB
+      summary: The status page
+      responses: *pageResponses
+
+  /:
+    get:
+      tags: [operations]
+      operationId: status
+      summary: The status page
+      parameters:
+        - name: id
+          in: query
+          description: An ID to decode.
+          schema: {type: string}
+      responses: *pageResponses
+
+  /healthz:
+    get:
+      tags: [operations]
+      operationId: health
+      summary: Whether the process answers
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+
+  /readyz:
+    get:
+      tags: [operations]
+      operationId: ready
+      summary: Whether to send this server requests
+      description: Fails, with the reason, when no ID can be issued, when the reservation is about to run out, and at a stop.
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        "503": {$ref: "#/components/responses/Text"}
+
+  /metrics:
+    get:
+      tags: [operations]
+      operationId: metrics
+      summary: Prometheus metrics
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+
+  /openapi.yaml:
+    get:
+      tags: [operations]
+      operationId: openAPI
+      summary: This file
+      responses:
+        "200":
+          description: The OpenAPI description.
+          content:
+            application/yaml:
+              schema: {type: object}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: Needed if the server was given tokens.
+
+  parameters:
+    "n":
+      name: "n"
+      in: query
+      description: How many to issue.
+      schema: {type: integer, minimum: 1, maximum: 100000, default: 1}
+
+  schemas:
+    ID:
+      type: string
+      description: A positive 64-bit integer, in decimal.
+      pattern: "^[1-9][0-9]{0,18}$"
+      example: "1541815603606036480"
+    IDs:
+      type: object
+      required: [ids]
+      properties:
+        ids:
+          type: array
+          minItems: 1
+          maxItems: 100000
+          items: {$ref: "#/components/schemas/ID"}
+    Decoded:
+      type: object
+      required: [id, time, worker, seq]
+      properties:
+        id: {$ref: "#/components/schemas/ID"}
+        time: {type: string, format: date-time, description: "The start of the ID's tick, in UTC."}
+        worker: {type: integer, format: int64}
+        seq: {type: integer, format: int64}
+        fields:
+          type: object
+          description: The worker's parts by name, where the layout has several.
+          additionalProperties: {type: integer, format: int64}
+    Error:
+      type: object
+      required: [code, error]
+      properties:
+        code:
+          type: string
+          description: The kind of failure, for programs.
+          enum:
+            - bad_request
+            - unauthorized
+            - forbidden
+            - not_found
+            - method_not_allowed
+            - unknown_tag
+            - busy
+            - store_unavailable
+            - no_worker
+            - clock
+            - exhausted
+            - unavailable
+        error:
+          type: string
+          description: The cause and the remedy, for people.
+
+  responses:
+    IDs:
+      description: The IDs, in ascending order; one a line if `Accept` ranks `text/plain` above JSON.
+      headers:
+        Cache-Control:
+          required: true
+          schema: {type: string, enum: [no-store]}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/IDs"}
+        text/plain:
+          schema: {type: string, pattern: "^([1-9][0-9]*\\n)+$"}
+    Page:
+      description: The status page. Its status is 400 if the ID to decode is none, and 503 if the store cannot be read.
+      content:
+        text/html: {}
+    Text:
+      description: Plain text.
+      content:
+        text/plain:
+          schema: {type: string}
+    BadRequest:
+      description: A parameter is wrong.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    Unauthorized:
+      description: The token is missing or wrong.
+      headers:
+        WWW-Authenticate:
+          required: true
+          schema: {type: string}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    Forbidden:
+      description: The request came from a page of another site, or names a host that the server does not know.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    Unavailable:
+      description: No ID can be had from this server now. Try another, or this one later.
+      headers:
+        Retry-After:
+          required: true
+          description: Seconds.
+          schema: {type: integer}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
