@@ -1,14 +1,20 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"strconv"
+	"time"
 
 	"github.com/firn-id/firn/bench/internal/chart"
 	"github.com/firn-id/firn/bench/internal/contender"
 	"github.com/firn-id/firn/bench/internal/load"
 )
+
+// quietShare is the least share of a core that a busy goroutine gets on a
+// machine with nothing else to do.
+const quietShare = 0.95
 
 type costKey struct {
 	contender  string
@@ -18,6 +24,7 @@ type costKey struct {
 // measureCost takes the time for an ID where no layout's ceiling is in the way.
 func measureCost(o *options, contenders []contender.Contender, r *report) error {
 	cost, allocs := map[costKey]sample{}, map[costKey]sample{}
+	var busy, elapsed time.Duration // of the rounds on one core
 	err := interleave(o.rounds, len(contenders)*len(o.goroutines), func(i int) error {
 		c, goroutines := contenders[i/len(o.goroutines)], o.goroutines[i%len(o.goroutines)]
 		return o.with(c, contender.Wide, goroutines, func(in *contender.Instance) error {
@@ -27,11 +34,16 @@ func measureCost(o *options, contenders []contender.Contender, r *report) error 
 			}
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
+			cpuBefore, beforeErr := cpuTime()
 			t, err := crew.Run(o.round)
-			if err != nil {
+			cpuAfter, afterErr := cpuTime()
+			if err := errors.Join(beforeErr, err, afterErr); err != nil {
 				return err
 			}
 			runtime.ReadMemStats(&after)
+			if goroutines == 1 {
+				busy, elapsed = busy+cpuAfter-cpuBefore, elapsed+t.Elapsed
+			}
 
 			key, ids := costKey{c.Name, goroutines}, float64(t.IDs)
 			allocsPerID := float64(after.Mallocs-before.Mallocs) / ids
@@ -47,6 +59,9 @@ func measureCost(o *options, contenders []contender.Contender, r *report) error 
 	}
 	r.cost = cost
 	r.writeCost(contenders, allocs)
+	if share := float64(busy) / float64(elapsed); share < quietShare {
+		r.paragraph("**The machine was busy: the rounds on one core got %.0f%% of it. Run again when it is quiet.**", 100*share)
+	}
 	return r.plotCost(contenders)
 }
 

@@ -58,6 +58,9 @@ func (r *report) targets() []target {
 		}
 		return math.NaN()
 	}
+	idle := func(name string, rate int) float64 {
+		return max(0, math.Round(1e3*r.idle[idleKey{name, rate}].median())/1e3)
+	}
 	const next, node, many = "`cachedgen.Next`", "`atomicnode.Next`", "`MaxWorkers: 128`"
 	return []target{
 		faster(next, "cached", "bwmarrin", 1, 10),
@@ -81,10 +84,10 @@ func (r *report) targets() []target {
 		r.tailTarget(response),
 		r.tailTarget(replayed),
 		r.tailTarget(service),
-		{"`cachedgen`, share of a core when idle", r.idle[idleKey{"cached", 0}].median(), below, 0.1, "%"},
-		{"`cachedgen`, share of a core at 20 IDs/s", r.idle[idleKey{"cached", trickle}].median(), below, 0.5, "%"},
-		{"`atomicnode`, share of a core when idle", r.idle[idleKey{"atomicnode", 0}].median(), below, 0.1, "%"},
-		{"`atomicnode`, share of a core at 20 IDs/s", r.idle[idleKey{"atomicnode", trickle}].median(), below, 0.5, "%"},
+		{"`cachedgen`, share of a core when idle", idle("cached", 0), below, 0.1, "%"},
+		{"`cachedgen`, share of a core at 20 IDs/s", idle("cached", trickle), below, 0.5, "%"},
+		{"`atomicnode`, share of a core when idle", idle("atomicnode", 0), below, 0.1, "%"},
+		{"`atomicnode`, share of a core at 20 IDs/s", idle("atomicnode", trickle), below, 0.5, "%"},
 	}
 }
 
