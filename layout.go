@@ -109,7 +109,7 @@ func (l Layout) Compose(p Parts) (ID, error) {
 		return 0, err
 	}
 	id := ID(s.Compose(tick, worker, p.Sequence))
-	return id, l.Check(id)
+	return id, l.Check(id) // the very first would be zero
 }
 
 func workerOf(s *layout.Spec, p Parts) (int64, error) {
