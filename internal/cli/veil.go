@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/veil"
+)
+
+func init() {
+	register(newVeilCommand)
+	register(newUnveilCommand)
+}
+
+const veilKeyHelp = `The key is 32, 48 or 64 hex digits, from --key-file or else from FIRN_KEY. Make
+one with 'openssl rand -hex 32'.`
+
+func newVeilCommand() *cobra.Command {
+	return withCipher((*veil.Cipher).Veil, &cobra.Command{
+		Use:   "veil [ID...]",
+		Short: "Turn IDs into public ones that show no time or count",
+		Long: `Turn IDs into public ones of the same width that show no time or count.
+'firn unveil' turns them back, given the same key, kind and layout.`,
+		Example: `  firn veil --key-file firn.key --kind order 1541815603606036480
+  firn veil --kind order --to crockford --file orders.csv`,
+	})
+}
+
+func newUnveilCommand() *cobra.Command {
+	return withCipher((*veil.Cipher).Unveil, &cobra.Command{
+		Use:   "unveil [ID...]",
+		Short: "Turn public IDs back into the real ones",
+		Long: `Turn the public IDs of 'firn veil' back into the real ones. A wrong key, kind or
+layout cannot be noticed: it gives other IDs.`,
+		Example: `  firn unveil --key-file firn.key --kind order 254972014567783190
+  firn unveil --kind order --from crockford --file tickets.csv | firn decode`,
+	})
+}
+
+// withCipher completes a command that prints what turn makes of each ID.
+func withCipher(turn func(*veil.Cipher, firn.ID) (firn.ID, error), cmd *cobra.Command) *cobra.Command {
+	var in idInput
+	var keyFile, kind string
+	var to firn.Encoding
+	cmd.Long += "\n\n" + veilKeyHelp + "\n\n" + idInputHelp
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		key, err := readVeilKey(keyFile)
+		if err != nil {
+			return err
+		}
+		cipher, err := veil.New(key, in.Layout, kind)
+		if err != nil {
+			return usageError{err}
+		}
+		return in.each(cmd, args, func(b []byte, id firn.ID) []byte {
+			turned, _ := turn(cipher, id) // id has passed the same layout's check
+			return to.Append(b, turned)
+		})
+	}
+	in.add(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&keyFile, "key-file", "", "read the hex key from this `FILE`")
+	flags.StringVar(&kind, "kind", "", "the `KIND` of object, such as order; each gets unrelated public IDs")
+	flags.Var(encodingValue{&to}, "to", "the text form to print: "+encodingNames())
+	markSettings(flags, "key-file", "kind")
+	return cmd
+}
+
+// readVeilKey repeats nothing of the key in its errors, nor the file's name,
+// which may be a key given in the wrong place.
+func readVeilKey(file string) ([]byte, error) {
+	const maxKeyFile = 1024
+	source, text := "FIRN_KEY", []byte(os.Getenv("FIRN_KEY"))
+	if file != "" {
+		source = "the key file"
+		f, err := os.Open(file)
+		if err == nil {
+			defer f.Close()
+			text, err = io.ReadAll(io.LimitReader(f, maxKeyFile))
+		}
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading --key-file: %w", err)
+		}
+	} else if len(text) == 0 {
+		return nil, usagef("no key: give --key-file or set FIRN_KEY; make one with 'openssl rand -hex 32'")
+	}
+	key, err := hex.DecodeString(string(bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF")))))
+	if err != nil || len(key) != 16 && len(key) != 24 && len(key) != 32 {
+		return nil, usagef("%s must hold 32, 48 or 64 hex digits and nothing else; make a key with 'openssl rand -hex 32'", source)
+	}
+	return key, nil
+}

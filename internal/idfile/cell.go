@@ -1,0 +1,122 @@
+package idfile
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/firn-id/firn"
+)
+
+// clean strips what surrounds a value: white space, invisible marks, quotes, and
+// the ="..." or the apostrophe that keeps a number text in a spreadsheet.
+func clean(text []byte) []byte {
+	if n := len(text); n == 0 || isDigit(text[0]) && isDigit(text[n-1]) {
+		return text
+	}
+	text = bytes.TrimFunc(text, isPadding)
+	if bytes.HasPrefix(text, []byte(`="`)) {
+		text = text[1:]
+	}
+	if n := len(text); n >= 2 && text[0] == text[n-1] && (text[0] == '"' || text[0] == '\'') {
+		return bytes.TrimFunc(text[1:n-1], isPadding)
+	}
+	return bytes.TrimPrefix(text, []byte("'"))
+}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+func isPadding(r rune) bool {
+	return unicode.IsSpace(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r)
+}
+
+// isNull reports whether text is how an export writes a missing value.
+func isNull(text []byte) bool {
+	return len(text) == 0 || string(text) == "null" || string(text) == "NULL" || string(text) == `\N`
+}
+
+var (
+	grouped   = regexp.MustCompile(`^\d{1,3}((,\d{3}){3,}|(\.\d{3}){3,}|([ \x{a0}\x{202f}]\d{3}){3,}|(['’]\d{3}){3,})$`)
+	nonDigits = regexp.MustCompile(`\D`)
+	// damaged matches what an ID becomes with a sign, an exponent or a fraction.
+	damaged = regexp.MustCompile(`^[-+]?(\d([.,]\d+)?[eE]\+?1[4-9]|\d{15,19}(\.\d*)?)$`)
+	// numeric matches text that is more likely a bad ID than a heading.
+	numeric = regexp.MustCompile(`^[-+]?\d\S*$|\d{15}`)
+	idWord  = regexp.MustCompile(`(?i:(^|[_ .])(ids?|uid|snowflakes?)($|[_ ]))|[a-z]I[Dd]s?$`)
+)
+
+// parse reads one ID. A large one may have its thousands grouped.
+func (r *reader) parse(text []byte) (firn.ID, error) {
+	id, err := r.Encoding.Parse(string(text))
+	if err != nil && r.Encoding == firn.Decimal && len(text) < 64 && grouped.Match(text) {
+		if whole, err := firn.ParseID(string(nonDigits.ReplaceAll(text, nil))); err == nil && whole >= r.large {
+			return whole, nil
+		}
+	}
+	return id, err
+}
+
+// parseSeveral reads text that is nothing but large IDs with separators between
+// them. It returns nil for any other, which could be one number in pieces.
+func (r *reader) parseSeveral(text []byte, separators string) (ids []firn.ID) {
+	for piece := range bytes.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune(separators, c) }) {
+		id, err := r.Encoding.Parse(string(piece))
+		if err != nil || id < r.large {
+			return nil
+		}
+		ids = append(ids, id)
+	}
+	return ids
+}
+
+// A kind says how much a cell looks like an ID, in ascending order.
+type kind int
+
+const (
+	empty   kind = iota
+	word         // could be a heading
+	number       // starts like one, but is no ID
+	smallID      // could also be a count or a Unix time
+	largeID      // or what is left of one
+)
+
+func (r *reader) classify(text []byte) kind {
+	if isNull(text) {
+		return empty
+	}
+	id, err := r.parse(text)
+	switch {
+	case err == nil && id >= r.large, err != nil && (damaged.Match(text) || r.parseSeveral(text, " ") != nil):
+		return largeID
+	case err == nil && (r.Encoding == firn.Decimal || !idWord.Match(text)):
+		return smallID
+	case numeric.Match(text):
+		return number
+	}
+	return word
+}
+
+// sameName compares column names, whatever their case and word breaks.
+func sameName(a, b string) bool {
+	return strings.EqualFold(wordBreaks.Replace(a), wordBreaks.Replace(b))
+}
+
+var wordBreaks = strings.NewReplacer(" ", "", "_", "", "-", "", "\u00a0", "")
+
+// A roundingCheck notices a column of which a spreadsheet kept 15 digits.
+type roundingCheck struct {
+	zeros   int // seen after a 15th digit
+	cleared bool
+}
+
+func (c *roundingCheck) add(id firn.ID) {
+	for ; id >= 1e15 && !c.cleared; id /= 10 {
+		c.zeros = min(c.zeros+1, 100)
+		c.cleared = id%10 != 0
+	}
+}
+
+// suspicious wants more zeros than one ID can have by chance.
+func (c *roundingCheck) suspicious() bool { return !c.cleared && c.zeros > 4 }

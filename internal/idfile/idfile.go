@@ -1,0 +1,240 @@
+// Package idfile reads IDs from text as people have it: a list, a CSV or TSV
+// export, JSON lines or a JSON array. It works out the format and the column
+// from the start of the input and then streams, in bounded memory.
+package idfile
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/layout"
+)
+
+// Options say what to look for.
+type Options struct {
+	Layout   firn.Layout
+	Encoding firn.Encoding
+	// Column is a header, a column's number from 1, or a JSON key with dots
+	// between nested keys. If it is empty, only one column may look like IDs.
+	Column string
+}
+
+// A Sink gets what is read, in order. An error from it ends the reading.
+type Sink interface {
+	// ID gets an ID that fits the layout.
+	ID(id firn.ID) error
+	// Bad gets the reason why the text on a line, counted from 1, is no ID.
+	Bad(line int, cause error) error
+	// Warn gets a remark on input that was read all the same.
+	Warn(message string) error
+	// Idle is called before each wait for input.
+	Idle() error
+}
+
+// A ColumnError says that Options.Column is needed or wrong.
+type ColumnError string
+
+func (e ColumnError) Error() string { return string(e) }
+
+// A reader turns the values that a format finds into calls of the sink.
+type reader struct {
+	Options
+	sink  Sink
+	err   error   // the sink's first
+	large firn.ID // the least number that looks like an ID, not like a count or a Unix time
+
+	seen                  bool // an ID or an error has gone to the sink
+	missing, firstMissing int  // rows without an ID, and the line of the first
+	rounding              roundingCheck
+}
+
+func newReader(o Options, sink Sink) *reader {
+	// In the default layout this is nine hours after the epoch, and has 15 digits.
+	large := max(firn.ID(layout.Of(o.Layout).MaxID()>>16), 1)
+	return &reader{Options: o, sink: sink, large: large}
+}
+
+// Read passes every ID in src to sink. Its error is one that ended the reading
+// early; text that is no ID only goes to the sink. When ctx ends it returns at
+// once, leaving behind a goroutine until a blocked read of src returns.
+func Read(ctx context.Context, src io.Reader, o Options, sink Sink) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	r, in := newReader(o, sink), newInput(ctx, src, sink.Idle)
+	read, err := r.detect(in)
+	if err != nil {
+		return err
+	}
+	read(in)
+	if !errors.Is(in.err, io.EOF) && r.err == nil {
+		return in.err
+	}
+	return r.finish()
+}
+
+// ReadValues is Read for values that are already apart, as arguments are. They
+// count as lines, and may be lists with spaces or commas.
+func ReadValues(values []string, o Options, sink Sink) error {
+	r := newReader(o, sink)
+	for i, value := range values {
+		r.value(i+1, clean([]byte(value)))
+	}
+	return r.finish()
+}
+
+// cell handles the text where a row should have its ID.
+func (r *reader) cell(line int, text []byte) {
+	if isNull(text) {
+		r.absent(line)
+	} else {
+		r.value(line, text)
+	}
+}
+
+func (r *reader) absent(line int) {
+	if r.missing++; r.missing == 1 {
+		r.firstMissing = line
+	}
+}
+
+func (r *reader) value(line int, text []byte) {
+	id, err := r.parse(text)
+	if err == nil {
+		r.id(line, id)
+		return
+	}
+	ids := r.parseSeveral(text, " \t\n,;")
+	for _, id := range ids {
+		r.id(line, id)
+	}
+	if ids == nil {
+		r.bad(line, err)
+	}
+}
+
+func (r *reader) id(line int, id firn.ID) {
+	if err := r.Layout.Check(id); err != nil {
+		r.bad(line, err)
+	} else if r.err == nil {
+		r.rounding.add(id)
+		r.seen, r.err = true, r.sink.ID(id)
+	}
+}
+
+func (r *reader) bad(line int, cause error) {
+	if r.err == nil {
+		r.seen, r.err = true, r.sink.Bad(line, cause)
+	}
+}
+
+func (r *reader) warnf(format string, args ...any) {
+	if r.err == nil {
+		r.err = r.sink.Warn(fmt.Sprintf(format, args...))
+	}
+}
+
+func (r *reader) finish() error {
+	switch {
+	case !r.seen:
+		r.warnf("the input holds no IDs")
+	case r.missing == 1:
+		r.warnf("line %d has no ID and was skipped", r.firstMissing)
+	case r.missing > 1:
+		r.warnf("%d rows have no ID and were skipped, the first on line %d", r.missing, r.firstMissing)
+	}
+	if r.Encoding == firn.Decimal && r.rounding.suspicious() {
+		r.warnf("every ID has only zeros after its 15th digit, as when a spreadsheet has rounded it, " +
+			"so these are probably not the real IDs; export them again with the column formatted as text")
+	}
+	return r.err
+}
+
+// A format reads the rest of an input.
+type format func(*input)
+
+// detect works out the format from a sample of the input. The sample grows
+// until it shows where the IDs are; a pause in the input also ends it, so that
+// a live stream is answered as it comes.
+func (r *reader) detect(in *input) (format, error) {
+	for in.lineEnd(0) < 0 && len(in.rest()) <= maxRecord && in.more() {
+	}
+	if err := refuseBinary(in.rest()); err != nil {
+		return nil, err
+	}
+	if end := in.lineEnd(0); end > 0 && r.Column == "" {
+		if id, err := r.parse(in.rest()[:end]); err == nil && id >= r.large {
+			return (&table{reader: r}).read, nil // nothing that follows could change that
+		}
+	}
+	for size := minSample; ; {
+		paused := in.gather(size)
+		if in.err != nil && !errors.Is(in.err, io.EOF) {
+			return nil, in.err
+		}
+		sample := in.rest()
+		final := in.err != nil || len(sample) >= maxSample
+		plan := r.planJSON
+		if !isJSON(sample) {
+			plan = r.planTable
+			if in.err == nil {
+				sample = sample[:bytes.LastIndexByte(sample, '\n')+1]
+			}
+		}
+		read, found, err := plan(sample)
+		if final || found >= smallID {
+			return read, err
+		}
+		if paused {
+			in.more()
+		} else {
+			size *= 4
+		}
+	}
+}
+
+func refuseBinary(start []byte) error {
+	for magic, remedy := range map[string]string{
+		"PK\x03\x04":       "an Excel workbook or a zip archive; save the sheet as CSV, with the IDs formatted as text",
+		"\xd0\xcf\x11\xe0": "an Excel workbook; save the sheet as CSV, with the IDs formatted as text",
+		"\x1f\x8b":         "compressed; pipe it through gzip -dc",
+		"\x28\xb5\x2f\xfd": "compressed; pipe it through zstd -dc",
+	} {
+		if bytes.HasPrefix(start, []byte(magic)) {
+			return errors.New("the input is not text: it is " + remedy)
+		}
+	}
+	return nil
+}
+
+// nameList writes names for a message.
+func nameList(names []string) string {
+	const most = 12
+	var quoted []string
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, fmt.Sprintf("%.60q", name))
+	}
+	if len(names) > most {
+		quoted = append(quoted, "...")
+	}
+	return strings.Join(quoted, ", ")
+}
+
+func severalColumns(names []string) error {
+	return ColumnError("several columns could be the IDs: " + nameList(names) + "; choose one with --column")
+}
+
+func noSuchColumn(wanted string, names []string) error {
+	message := fmt.Sprintf("there is no column %.60q", wanted)
+	if wanted == "" {
+		message = "no column looks like IDs of this layout; choose one with --column"
+	}
+	if len(names) > 0 {
+		message += "; the input has " + nameList(names)
+	}
+	return ColumnError(message)
+}
