@@ -38,7 +38,7 @@ type Config struct {
 
 	// MaxStep is the ceiling of the step, the count of numbers fetched at a
 	// time. It overrides a tag's own step, but not the length of a Fill. A
-	// crash loses less than two steps. Default, and at most, 1,000,000,000.
+	// crash loses up to about two steps. Default, and at most, 1,000,000,000.
 	MaxStep int64
 
 	// MaxWait bounds each stall of a caller, and Close. Default 2 s.

@@ -230,6 +230,17 @@ func TestUnknownOutcomeIsDropped(t *testing.T) {
 		}}
 		wantNext(t, counter(t, newSet(t, segment.Config{Store: store}, segment.Tag{Name: "t"}), "t"), 1001)
 	})
+	bubble(t, "for an hour, every write lands and fails", func(t *testing.T) {
+		store := faultstore.New(memstore.New(), 1)
+		set := newSet(t, segment.Config{Store: store}, segment.Tag{Name: "t", Step: 1e6})
+		store.Set(faultstore.Faults{LoseReply: 1})
+		c := counter(t, set, "t")
+		time.Sleep(time.Hour)
+		store.Set(faultstore.Faults{})
+		if n, err := c.Next(); n < 1e6 || n > 2.1e6 || err != nil {
+			t.Errorf("got %d, %v; want a gap of about two steps", n, err)
+		}
+	})
 	bubble(t, "a stranger wrote the same mark", func(t *testing.T) {
 		shared := memstore.New()
 		stranger := newSet(t, segment.Config{Store: shared}, segment.Tag{Name: "t"})
@@ -392,6 +403,14 @@ func TestStoreThatLosesWrites(t *testing.T) {
 		if lost, next := c.Stats().LostWrites, storedNext(t, segment.Config{Store: store}); lost != 1 || next != 6 {
 			t.Errorf("%d lost writes, and the store has %d; want 1 and 6", lost, next)
 		}
+	})
+	bubble(t, "a day's record is gone", func(t *testing.T) {
+		store := &swappableStore{memstore.New()}
+		d := daily(t, newSet(t, segment.Config{Store: store, Reserve: -1}, segment.Tag{Name: "t"}), segment.DailyFormat{})
+		wantDated(t, d, "20000101000001")
+		synctest.Wait()
+		store.Store = memstore.New()
+		wantDated(t, d, "20000101000002")
 	})
 	bubble(t, "gone, then created again", func(t *testing.T) {
 		_, set, c := start(t)

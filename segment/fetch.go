@@ -17,6 +17,9 @@ type fetcher struct {
 	// written is the row as the latest acknowledged reservation left it.
 	// Nothing below its Next is ever reserved again, whatever the store says.
 	written *row
+	// dropped counts the swaps of unknown outcome since then. Each halves the
+	// next try, so a store that commits and then fails cannot eat the numbers.
+	dropped int
 	// refusal is an answer of the store that another try would only repeat.
 	// Callers get it without a store call until refusedUntil.
 	refusal      error
@@ -46,7 +49,7 @@ func (c *Counter) wantedLocked() int64 {
 	case step == 0:
 		return max(waiting-buffered, 0)
 	case waiting > 0 || buffered < c.pace.lowWater():
-		return max(step, waiting)
+		return max(step>>c.dropped, waiting, 1)
 	}
 	return 0
 }
@@ -104,6 +107,9 @@ func (c *Counter) fetch() error {
 	}
 	written, err := c.set.table.swap(ctx, c.id.rowID, old, tag)
 	if err != nil {
+		c.mu.Lock()
+		c.dropped++
+		c.mu.Unlock()
 		return c.failed(storeError(err))
 	}
 	if written == nil {
@@ -112,7 +118,7 @@ func (c *Counter) fetch() error {
 
 	c.mu.Lock()
 	recovered := c.stats.LastStoreError != nil
-	c.written, c.refusal, c.stats.LastStoreError = written, nil, nil
+	c.written, c.dropped, c.refusal, c.stats.LastStoreError = written, 0, nil, nil
 	c.stats.Fetches++
 	c.addLocked(s)
 	c.mu.Unlock()

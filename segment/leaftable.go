@@ -28,14 +28,16 @@ type leafTable struct {
 
 var plainTable = regexp.MustCompile(`^\w{1,64}$`)
 
-func openLeafTable(ctx context.Context, db *sql.DB, name string) (leafTable, error) {
+func openLeafTable(ctx context.Context, cfg Config) (leafTable, error) {
+	db, name := cfg.LeafDB, cfg.LeafTable
 	if !plainTable.MatchString(name) {
 		return leafTable{}, invalidf("Leaf's table %.80q: use 1 to 64 letters, digits and _", name)
 	}
 	var engine sql.NullString
 	var autocommit bool
-	err := db.QueryRowContext(ctx, `SELECT engine, @@autocommit FROM information_schema.tables
-		WHERE table_schema = DATABASE() AND table_name = ?`, name).Scan(&engine, &autocommit)
+	var flush int
+	err := db.QueryRowContext(ctx, `SELECT engine, @@autocommit, @@innodb_flush_log_at_trx_commit FROM information_schema.tables
+		WHERE table_schema = DATABASE() AND table_name = ?`, name).Scan(&engine, &autocommit, &flush)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		err = invalidf("the database has no table %s, or this user may not read it: name the database and table that Leaf uses", name)
@@ -45,6 +47,8 @@ func openLeafTable(ctx context.Context, db *sql.DB, name string) (leafTable, err
 		err = invalidf("autocommit is off, so a reservation could be rolled back: connect with autocommit=1")
 	case engine.String == "MyISAM" || engine.String == "Aria" || engine.String == "MEMORY":
 		err = invalidf("the table %s uses %s, without transactions, where Leaf can repeat numbers: convert it to InnoDB", name, engine.String)
+	case flush != 1 && flush != 3: // Leaf runs the same risk on this table, so refusing would protect nobody
+		cfg.Logger.Warn("firn: a crash of the database can make Leaf and firn repeat numbers: set innodb_flush_log_at_trx_commit to 1", "found", flush)
 	}
 	return leafTable{db, "`" + name + "`"}, err
 }

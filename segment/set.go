@@ -52,7 +52,7 @@ func New(ctx context.Context, cfg Config) (*Set, error) {
 		return nil, err
 	}
 	if cfg.LeafDB != nil {
-		leaf, err := openLeafTable(ctx, cfg.LeafDB, cfg.LeafTable)
+		leaf, err := openLeafTable(ctx, cfg)
 		if err != nil {
 			return nil, err
 		}

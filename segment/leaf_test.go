@@ -1,0 +1,233 @@
+package segment_test
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	_ "github.com/go-sql-driver/mysql"
+
+	"github.com/firn-id/firn/internal/testserver"
+	"github.com/firn-id/firn/segment"
+)
+
+func openMySQL(t *testing.T, server *testserver.Server, params string) *sql.DB {
+	db, err := sql.Open("mysql", "firn@tcp("+server.Addr()+")/firn?"+params)
+	must(t, err)
+	db.SetMaxIdleConns(16)
+	t.Cleanup(func() { db.Close() })
+	return db
+}
+
+func execSQL(t *testing.T, db *sql.DB, statement string, args ...any) {
+	t.Helper()
+	_, err := db.ExecContext(t.Context(), statement, args...)
+	must(t, err)
+}
+
+// createLeafTable makes a table of Leaf's shape, and returns its configuration.
+func createLeafTable(t *testing.T, db *sql.DB, name, options string) segment.Config {
+	execSQL(t, db, "CREATE TABLE "+name+` (
+		biz_tag VARCHAR(128) NOT NULL DEFAULT '' PRIMARY KEY,
+		max_id BIGINT NOT NULL DEFAULT 1,
+		step INT NOT NULL,
+		description VARCHAR(256),
+		update_time TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP) `+options)
+	return segment.Config{LeafDB: db, LeafTable: name, MaxWait: time.Minute}
+}
+
+// leafFetch reserves a range as Leaf does: with the step of the row, or with
+// one of its own if that is not zero.
+func leafFetch(ctx context.Context, db *sql.DB, tag string, step int64) (from, to int64, err error) {
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer tx.Rollback() //nolint:errcheck // it fails after a commit
+	if step == 0 {
+		_, err = tx.ExecContext(ctx, "UPDATE leaf_alloc SET max_id = max_id + step WHERE biz_tag = ?", tag)
+	} else {
+		_, err = tx.ExecContext(ctx, "UPDATE leaf_alloc SET max_id = max_id + ? WHERE biz_tag = ?", step, tag)
+	}
+	if err != nil {
+		return 0, 0, err
+	}
+	var rowStep int64
+	err = tx.QueryRowContext(ctx, "SELECT biz_tag, max_id, step FROM leaf_alloc WHERE biz_tag = ?", tag).Scan(&tag, &to, &rowStep)
+	if err != nil {
+		return 0, 0, err
+	}
+	if step == 0 {
+		step = rowStep
+	}
+	return to - step, to, tx.Commit()
+}
+
+func TestLeafTable(t *testing.T) {
+	server := testserver.Start(t, testserver.MySQL)
+	db := openMySQL(t, server, "")
+	const modern = "ENGINE=InnoDB CHARSET=utf8mb4"
+	leaf := createLeafTable(t, db, "leaf_alloc", modern)
+	leaf.LeafTable = ""
+
+	t.Run("beside Leaf", func(t *testing.T) { testBesideLeaf(t, leaf) })
+
+	t.Run("kills", func(t *testing.T) { testKills(t, createLeafTable(t, db, "kills", modern), server.URL()) })
+
+	t.Run("Leaf goes on where firn stopped", func(t *testing.T) {
+		execSQL(t, db, "INSERT INTO leaf_alloc (biz_tag, step) VALUES ('back', 2000)")
+		set := newSet(t, leaf)
+		wantNext(t, counter(t, set, "back"), 1, 2, 3)
+		must(t, set.Close())
+		if from, to, err := leafFetch(t.Context(), db, "back", 0); from != 4 || to != 2004 || err != nil {
+			t.Errorf("Leaf got [%d, %d), %v; want [4, 2004)", from, to, err)
+		}
+	})
+
+	t.Run("raise", func(t *testing.T) { testRaise(t, leaf) })
+
+	t.Run("tags stay text", func(t *testing.T) {
+		testTagsStayText(t, createLeafTable(t, db, "texts", modern), slices.DeleteFunc(slices.Clone(awkwardTags),
+			func(name string) bool { return name == " " })) // the column pads with spaces
+	})
+
+	t.Run("a collation makes no alias", func(t *testing.T) {
+		set := newSet(t, leaf, segment.Tag{Name: "case"})
+		for _, name := range []string{"CASE", "case "} {
+			_, err := set.Counter(t.Context(), name)
+			wantError(t, err, segment.ErrUnknownTag, name)
+			wantError(t, set.Create(t.Context(), segment.Tag{Name: name}), segment.ErrTagExists, name)
+		}
+	})
+
+	t.Run("text that the table cannot hold", func(t *testing.T) {
+		cfg := createLeafTable(t, db, "narrow", "ENGINE=InnoDB CHARSET=latin1")
+		for _, cfg.LeafDB = range []*sql.DB{db, openMySQL(t, server, "sql_mode=''")} {
+			set := newSet(t, cfg)
+			wantError(t, set.Create(t.Context(), segment.Tag{Name: "订单"}), segment.ErrInvalid, "utf8mb4")
+			_, err := set.Counter(t.Context(), "订单")
+			wantError(t, err, segment.ErrUnknownTag, "订单")
+			if tags, err := set.List(t.Context()); len(tags) != 0 || err != nil {
+				t.Errorf("List() = %v, %v", tags, err)
+			}
+		}
+	})
+
+	t.Run("odd rows", func(t *testing.T) {
+		execSQL(t, db, "INSERT INTO leaf_alloc (biz_tag, max_id, step) VALUES ('zero', 0, 10), ('stuck', 1, 0), ('end', 9223372036854775806, 10)")
+		set := newSet(t, leaf)
+		wantNext(t, counter(t, set, "zero"), 1)
+		wantNext(t, counter(t, set, "end"), 9223372036854775806)
+		_, err := counter(t, set, "end").Next()
+		wantError(t, err, segment.ErrExhausted, "int64")
+		_, err = set.Counter(t.Context(), "stuck")
+		if !strings.Contains(fmt.Sprint(err), "step of 0") {
+			t.Errorf("a row with a step of 0 gave %v", err)
+		}
+	})
+
+	t.Run("refusals", func(t *testing.T) {
+		for want, cfg := range map[string]segment.Config{
+			"no table":   {LeafDB: db, LeafTable: "missing"},
+			"InnoDB":     createLeafTable(t, db, "loose", "ENGINE=MyISAM"),
+			"autocommit": {LeafDB: openMySQL(t, server, "autocommit=0")},
+		} {
+			_, err := segment.New(t.Context(), cfg)
+			wantError(t, err, segment.ErrInvalid, want)
+		}
+		set := newSet(t, leaf)
+		wantError(t, set.Create(t.Context(), segment.Tag{Name: "odd", Increment: 2}), segment.ErrInvalid, "increment")
+		_, err := set.Daily(t.Context(), "back", segment.DailyFormat{})
+		wantError(t, err, segment.ErrInvalid, "Store")
+	})
+}
+
+// testBesideLeaf has Leaf's SQL and firn processes that keep restarting, and so
+// giving back, draw from one row at once.
+func testBesideLeaf(t *testing.T, cfg segment.Config) {
+	ctx := t.Context()
+	execSQL(t, cfg.LeafDB, "INSERT INTO leaf_alloc (biz_tag, step) VALUES ('shared', 10)")
+	restarts := 100
+	if testing.Short() {
+		restarts = 20
+	}
+	var mu sync.Mutex
+	owners := map[int64]string{}
+	record := func(owner string, n int64) {
+		mu.Lock()
+		defer mu.Unlock()
+		if other, ok := owners[n]; ok {
+			t.Errorf("%d came from %s and from %s", n, other, owner)
+		}
+		owners[n] = owner
+	}
+
+	var leaves, firns sync.WaitGroup
+	var done atomic.Bool
+	for _, step := range []int64{0, 20} {
+		leaves.Go(func() {
+			for ; !done.Load(); time.Sleep(3 * time.Millisecond) {
+				from, to, err := leafFetch(ctx, cfg.LeafDB, "shared", step)
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				for n := from; n < to; n++ {
+					record("Leaf", n)
+				}
+			}
+		})
+	}
+	cfg.MaxStep = 10
+	for range 3 {
+		firns.Go(func() {
+			for i := range restarts {
+				if err := drawAndClose(ctx, cfg, "shared", 1+i%25, func(n int64) { record("firn", n) }); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	firns.Wait()
+	done.Store(true)
+	leaves.Wait()
+
+	counts, turns, last := map[string]int{}, 0, ""
+	for _, n := range slices.Sorted(maps.Keys(owners)) {
+		if counts[owners[n]]++; owners[n] != last {
+			turns, last = turns+1, owners[n]
+		}
+	}
+	t.Logf("numbers: %v, in %d turns", counts, turns)
+	if turns < 4 {
+		t.Error("Leaf and firn did not draw at the same time")
+	}
+}
+
+// drawAndClose is the life of a process that draws count numbers.
+func drawAndClose(ctx context.Context, cfg segment.Config, tag string, count int, use func(int64)) error {
+	set, err := segment.New(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	c, err := set.Counter(ctx, tag)
+	for last := int64(0); count > 0 && err == nil; count-- {
+		var n int64
+		if n, err = c.Next(); err == nil && n <= last {
+			err = fmt.Errorf("%d came after %d", n, last)
+		} else if err == nil {
+			use(n)
+		}
+		last = n
+	}
+	return errors.Join(err, set.Close())
+}
