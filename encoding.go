@@ -72,6 +72,10 @@ func (e Encoding) format(buf *textBuffer, id ID) []byte {
 		}
 		buf[i] = base36Symbols[n]
 	case Base58:
+		for ; n >= 58*58; n, i = n/(58*58), i-2 { // half as many wide divisions
+			pair := uint64(n % (58 * 58))
+			buf[i-1], buf[i] = base58Symbols[pair/58], base58Symbols[pair%58]
+		}
 		for ; n >= 58; n, i = n/58, i-1 {
 			buf[i] = base58Symbols[n%58]
 		}
@@ -94,12 +98,27 @@ func (e Encoding) format(buf *textBuffer, id ID) []byte {
 // I or L for 1 and O for 0, and with hyphens between its symbols. Errors are as
 // for [ParseID].
 func (e Encoding) Parse(s string) (ID, error) {
+	// The lengths that IDs have for most of their layout's life are read with
+	// no loop. A bad symbol makes its group negative.
 	switch e {
 	case Base32:
+		if a := &base32Alphabet; len(s) == 13 {
+			high, middle, low := a.three(s, 32), a.five(s[3:], 32), a.five(s[8:], 32)
+			if high|middle|low >= 0 && high < 1<<13 {
+				return ID(high<<50 | middle<<25 | low), nil
+			}
+		}
 		return base32Alphabet.parse(s)
 	case Base36:
 		return base36Alphabet.parse(s)
 	case Base58:
+		if a := &base58Alphabet; len(s) == 11 {
+			const group = 58 * 58 * 58 * 58 * 58
+			high, middle, low := a.values[s[0]], a.five(s[1:], 58), a.five(s[6:], 58)
+			if high|middle|low >= 0 && high < math.MaxInt64/group/group {
+				return ID((high*group+middle)*group + low), nil
+			}
+		}
 		return base58Alphabet.parse(s)
 	case Base64:
 		return parseBase64(s)
@@ -107,88 +126,6 @@ func (e Encoding) Parse(s string) (ID, error) {
 		return parseCrockford(s)
 	}
 	return ParseID(s)
-}
-
-// An alphabet reads numbers in one base.
-type alphabet struct {
-	values   [256]byte // of each symbol; notASymbol for other bytes
-	base     uint64
-	maxLen   int  // of the largest ID
-	maxFirst byte // the value of its first symbol
-	symbol   string
-}
-
-const notASymbol = 0x80
-
-var (
-	base32Alphabet    = newAlphabet("a base32 symbol", base32Symbols)
-	base36Alphabet    = newAlphabet("a base36 symbol", base36Symbols, strings.ToUpper(base36Symbols))
-	base58Alphabet    = newAlphabet("a base58 symbol", base58Symbols)
-	crockfordAlphabet = newAlphabet("a Crockford base32 symbol", crockfordSymbols, strings.ToLower(crockfordSymbols), "OI", "oi", "oL", "ol")
-)
-
-// newAlphabet takes the symbols in order of value, then other spellings of the
-// first of them.
-func newAlphabet(symbol string, spellings ...string) alphabet {
-	a := alphabet{symbol: symbol, base: uint64(len(spellings[0]))}
-	for c := range a.values {
-		a.values[c] = notASymbol
-	}
-	for _, symbols := range spellings {
-		for value, c := range []byte(symbols) {
-			a.values[c] = byte(value)
-		}
-	}
-	for n := uint64(math.MaxInt64); n > 0; n /= a.base {
-		a.maxLen, a.maxFirst = a.maxLen+1, byte(n)
-	}
-	return a
-}
-
-func (a *alphabet) parse(s string) (ID, error) {
-	if s == "" || len(s) > a.maxLen || len(s) == a.maxLen && a.values[s[0]] > a.maxFirst {
-		return a.parseLong(s)
-	}
-	// That check keeps n below 2^64. Taking four symbols a turn shortens the
-	// chain of multiplications that wait for each other.
-	var n uint64
-	var seen byte
-	base, rest := a.base, s
-	square := base * base
-	for ; len(rest) >= 4; rest = rest[4:] {
-		v0, v1, v2, v3 := a.values[rest[0]], a.values[rest[1]], a.values[rest[2]], a.values[rest[3]]
-		seen |= v0 | v1 | v2 | v3
-		n = n*(square*square) + (uint64(v0)*base+uint64(v1))*square + uint64(v2)*base + uint64(v3)
-	}
-	for i := range len(rest) {
-		seen |= a.values[rest[i]]
-		n = n*base + uint64(a.values[rest[i]])
-	}
-	if seen&notASymbol != 0 || n > math.MaxInt64 {
-		return a.parseLong(s)
-	}
-	return ID(n), nil
-}
-
-// parseLong reads text with leading zeros, or says why it is no ID.
-func (a *alphabet) parseLong(s string) (ID, error) {
-	if s == "" {
-		return 0, syntaxError(s, "it is empty")
-	}
-	var n uint64
-	tooLarge := false
-	for i := range len(s) {
-		value := uint64(a.values[s[i]])
-		if value == notASymbol {
-			return 0, symbolError(s, i, a.symbol)
-		}
-		tooLarge = tooLarge || n > (math.MaxInt64-value)/a.base
-		n = n*a.base + value
-	}
-	if tooLarge {
-		return 0, rangeError(s)
-	}
-	return ID(n), nil
 }
 
 func parseCrockford(s string) (ID, error) {

@@ -91,6 +91,23 @@ func TestEncodingsRefuse(t *testing.T) {
 	}
 }
 
+func TestEncodingsWithAnyByteAnywhere(t *testing.T) {
+	for e := range tweetAs {
+		for _, id := range []firn.ID{tweet, math.MaxInt64} {
+			for i := range e.Format(id) {
+				for c := range 256 {
+					text := []byte(e.Format(id))
+					text[i] = byte(c)
+					want, ok := slowParse(e, string(text))
+					if got, err := e.Parse(string(text)); got != want || (err == nil) != ok {
+						t.Fatalf("%s: %q is read as %d, %v; want %d, %v", e, text, got, err, want, ok)
+					}
+				}
+			}
+		}
+	}
+}
+
 func TestAppendAndParseAllocateNothing(t *testing.T) {
 	buf := make([]byte, 0, 32)
 	check := func(name string, f func()) {
