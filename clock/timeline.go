@@ -67,7 +67,8 @@ func (t *timeline) glance(wall, mono int64) bool {
 func (t *timeline) steady(mono int64) int64 {
 	elapsed := mono - t.anchor.after
 	if t.mode == behind && t.policy == firn.Continue {
-		elapsed -= elapsed / slew
+		// Slow, but only until the wall clock would have caught up.
+		return max(t.anchor.wall+elapsed-elapsed/slew, t.last.wall+mono-t.last.after)
 	}
 	return t.anchor.wall + elapsed
 }

@@ -41,7 +41,9 @@ type Engine struct {
 	ctx     context.Context // ends with Close
 	cancel  context.CancelFunc
 	running sync.WaitGroup
-	close   func() error
+
+	closeDone chan struct{} // closed once closeErr is set
+	closeErr  error
 
 	manage, judge signal
 	turn          chan struct{} // held by the one waiter that watches for a change; the others queue on it
@@ -113,10 +115,9 @@ func Start(ctx context.Context, s Settings, onTick func(now int64)) (*Engine, er
 	}
 	e := &Engine{
 		Settings: s, log: s.Logger.With("namespace", s.Namespace), client: reserve.NewClient(s.Store),
-		manage: newSignal(), judge: newSignal(), turn: make(chan struct{}, 1),
+		manage: newSignal(), judge: newSignal(), turn: make(chan struct{}, 1), closeDone: make(chan struct{}),
 	}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
-	e.close = sync.OnceValue(e.shutDown)
 	e.lease.Store(cursor.Sealed(s.Spec))
 	e.sampling.Store(s.MaxWorkers == 1)
 	e.mu.changed, e.mu.retired = make(chan struct{}), e.lease.Load()
@@ -140,15 +141,23 @@ func (e *Engine) Lease() *cursor.Lease { return e.lease.Load() }
 
 // Close seals the lease, gives the workers back and ends the goroutines, all
 // within MaxWait.
-func (e *Engine) Close() error { return e.close() }
+func (e *Engine) Close() error {
+	e.mu.Lock()
+	first := !e.mu.closed
+	e.mu.closed = true
+	e.reshapeLocked(nil, giveBack)
+	e.mu.Unlock()
+	if first {
+		e.closeErr = e.shutDown()
+		close(e.closeDone)
+	}
+	<-e.closeDone
+	return e.closeErr
+}
 
 func (e *Engine) shutDown() error {
 	deadline := time.NewTimer(e.MaxWait)
 	defer deadline.Stop()
-	e.mu.Lock()
-	e.mu.closed = true
-	e.reshapeLocked(nil, giveBack)
-	e.mu.Unlock()
 	e.cancel()
 	e.Clock.Close()
 

@@ -26,8 +26,11 @@ func (e *Engine) runManager() {
 	for backoff := minBackoff; e.manage.wait(e.ctx, wait); {
 		e.mu.Lock()
 		vacant, space := len(e.mu.held) == 0, e.mu.space
-		reported := e.mu.vacancy.err != nil
+		closed, reported := e.mu.closed, e.mu.vacancy.err != nil
 		e.mu.Unlock()
+		if closed {
+			return
+		}
 		if !vacant {
 			wait, backoff = e.adapt(&load), minBackoff
 			continue

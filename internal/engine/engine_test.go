@@ -1,0 +1,56 @@
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/cursor"
+	"github.com/firn-id/firn/store/memstore"
+)
+
+// A caller that was paused with a lease in hand must not be able to pair its
+// cursor with the limit of a later grant: a stranger owns what lies between.
+func TestLeasingAgainMakesANewObject(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		spec, _ := firn.ParseLayout("twitter,epoch=1999-01-01")
+		store := memstore.New()
+		start := func(shift time.Duration) *Engine {
+			s, err := Check(firn.Config{
+				Store: store, Layout: spec, Workers: "7", MaxSkew: -1, Logger: slog.New(slog.DiscardHandler),
+				Clock: func() time.Time { return time.Now().Add(shift) },
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+			e, err := Start(t.Context(), s, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			t.Cleanup(func() { _ = e.Close() })
+			return e
+		}
+		e := start(0)
+		old := e.Lease()
+		stranger := start(4 * time.Second)
+		theirs, err := stranger.Take(t.Context(), 1<<12, nil)
+		if err != nil || stranger.Close() != nil {
+			t.Fatal(err)
+		}
+
+		time.Sleep(4 * time.Second) // now is the tick that the stranger issued from
+		ours, err := e.Take(context.Background(), 1, nil)
+		if err != nil || ours.First < theirs.First+theirs.Len {
+			t.Errorf("took %+v, %v after the stranger's %+v", ours, err, theirs)
+		}
+		if run, refusal := old.Take(time.Now().UnixNano(), 1); refusal != cursor.Ended {
+			t.Errorf("the old lease gave %+v, refusal %d", run, refusal)
+		}
+		if lost := e.Stats().WorkersLost; lost != 1 {
+			t.Errorf("WorkersLost = %d", lost)
+		}
+	})
+}
