@@ -3,12 +3,17 @@ package store
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
+	"slices"
+	"sync/atomic"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 
 	"github.com/firn-id/firn/internal/storeurl"
 	"github.com/firn-id/firn/store/etcdstore"
@@ -27,47 +32,71 @@ func openEtcd(u *storeurl.URL, unsafe bool) (Store, error) {
 	if u.Path != "" {
 		opts.Prefix = "/" + u.Path
 	}
-	config := clientv3.Config{
+
+	dialOptions := []grpc.DialOption{grpc.WithChainUnaryInterceptor(failFast)}
+	if u.User != "" {
+		login := &etcdLogin{user: u.User, password: u.Password}
+		dialOptions = append(dialOptions, grpc.WithChainUnaryInterceptor(login.intercept))
+	}
+	if tlsConfig != nil && tlsConfig.ServerName != "" { // gRPC overwrites the one in tlsConfig
+		dialOptions = append(dialOptions, grpc.WithAuthority(tlsConfig.ServerName))
+	}
+	client, err := clientv3.New(clientv3.Config{
 		Endpoints:            addrs,
-		Username:             u.User,
-		Password:             u.Password,
 		TLS:                  tlsConfig,
 		Logger:               zap.NewNop(),
 		DialKeepAliveTime:    10 * time.Second,
 		DialKeepAliveTimeout: dialLimit,
-		MaxUnaryRetries:      uint(2 + len(addrs)), // a new token, and each member for a read
-		DialOptions:          []grpc.DialOption{grpc.WithChainUnaryInterceptor(failFast)},
+		MaxUnaryRetries:      uint(1 + len(addrs)), // of reads; a write that was sent is never repeated
+		DialOptions:          dialOptions,
+	})
+	if err != nil {
+		return nil, err
 	}
-	return newRedialer(func(ctx context.Context) (*link, error) { return dialEtcd(ctx, config, opts) }), nil
+	s, err := etcdstore.New(client, opts)
+	if err != nil {
+		client.Close()
+		return nil, err
+	}
+	return owned{s, client}, nil
 }
 
 // failFast makes a call fail with the cause when no member can be reached,
 // where the client would wait out the deadline.
 func failFast(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
-	return invoke(ctx, method, request, reply, conn, append(opts[:len(opts):len(opts)], grpc.WaitForReady(false))...)
+	return invoke(ctx, method, request, reply, conn, append(slices.Clip(opts), grpc.WaitForReady(false))...)
 }
 
-// dialEtcd makes a client, which logs in at once if it has a password.
-func dialEtcd(ctx context.Context, config clientv3.Config, opts etcdstore.Options) (*link, error) {
-	// The client's one context bounds both its login and its life.
-	life, end := context.WithCancel(context.Background())
-	config.Context = life
-	keep := context.AfterFunc(ctx, end)
-	client, err := clientv3.New(config)
-	if !keep() {
-		if err == nil {
-			client.Close()
+// An etcdLogin stands in for the client's own, which needs the server up when
+// the client is made, and which sends its expired token along when it asks for
+// a new one: etcd 3.4 refuses that, for ever.
+type etcdLogin struct {
+	user, password string
+	token          atomic.Pointer[string] // nil before the first login; empty if the server wants none
+}
+
+func (l *etcdLogin) intercept(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+	call := func(token string) error {
+		ctx := ctx
+		if token != "" {
+			ctx = metadata.AppendToOutgoingContext(ctx, rpctypes.TokenFieldNameGRPC, token)
 		}
-		err = fmt.Errorf("no answer in time: %w", ctx.Err())
+		return invoke(ctx, method, request, reply, conn, opts...)
 	}
-	if err != nil {
-		end()
-		return nil, fmt.Errorf("etcdstore: %w", err)
+	if token := l.token.Load(); token != nil {
+		// These three errors come before a request has any effect.
+		err := call(*token)
+		if cause := rpctypes.Error(err); !errors.Is(cause, rpctypes.ErrInvalidAuthToken) &&
+			!errors.Is(cause, rpctypes.ErrAuthOldRevision) && !errors.Is(cause, rpctypes.ErrUserEmpty) {
+			return err
+		}
 	}
-	l := &link{close: func() { client.Close(); end() }, alive: func() bool { return true }}
-	if l.store, err = etcdstore.New(client, opts); err != nil {
-		l.close()
-		return nil, err
+	var granted etcdserverpb.AuthenticateResponse
+	credentials := &etcdserverpb.AuthenticateRequest{Name: l.user, Password: l.password}
+	err := invoke(ctx, etcdserverpb.Auth_Authenticate_FullMethodName, credentials, &granted, conn, opts...)
+	if err != nil && !errors.Is(rpctypes.Error(err), rpctypes.ErrAuthNotEnabled) {
+		return err
 	}
-	return l, nil
+	l.token.Store(&granted.Token)
+	return call(granted.Token)
 }

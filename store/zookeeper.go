@@ -16,7 +16,6 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/storeurl"
 	"github.com/firn-id/firn/store/internal/remote"
 	"github.com/firn-id/firn/store/zkstore"
@@ -26,24 +25,12 @@ import (
 // so it only sets how soon a silent server is given up.
 const zkSession = 15 * time.Second
 
-// A zkDialer makes a new client whenever the last has lost its session. Left to
-// itself, a client resolves names only once, hides why it cannot connect, and is
-// turned away for ever by a server that was restored from a backup.
+// A zkDialer makes sessions.
 type zkDialer struct {
 	addrs []string
 	tls   *tls.Config
 	auth  string // user:password, if any
 	opts  zkstore.Options
-}
-
-type zkRedialer struct{ *redialer }
-
-func (r zkRedialer) Now(ctx context.Context) (time.Time, error) {
-	l, err := r.connect(ctx)
-	if err != nil {
-		return time.Time{}, err
-	}
-	return l.store.(firn.StoreClock).Now(ctx)
 }
 
 // ZooKeeper shows a client no setting that unsafe=true could waive.
@@ -66,7 +53,7 @@ func openZooKeeper(u *storeurl.URL, _ bool) (Store, error) {
 	if _, err := zkstore.New(new(zk.Conn), d.opts); err != nil {
 		return nil, storeurl.Bad("%w", err)
 	}
-	return zkRedialer{newRedialer(d.dial)}, nil
+	return newRedialer(d.dial), nil
 }
 
 // dial tries each host once, and reports why all of them failed.
@@ -111,10 +98,7 @@ func (d *zkDialer) dialOne(ctx context.Context, addr string) (*link, error) {
 		socket.Close()
 		return nil, err
 	}
-	l := &link{
-		close: func() { conn.Close(); socket.Close() },
-		alive: func() bool { return conn.State() == zk.StateHasSession },
-	}
+	l := &link{conn: conn, socket: socket}
 	if _, err = remote.Detach(ctx, func(context.Context) (bool, error) { return true, d.login(conn) }); err == nil {
 		l.store, err = zkstore.New(conn, d.opts)
 	}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"testing"
 )
 
 // ports reserves TCP ports that stay a server's own while it is down. They lie
@@ -42,9 +43,14 @@ func (p ports) release() {
 func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
 // DeadAddr returns a loopback address on which nothing listens, and keeps test
-// servers off it until release is called.
-func DeadAddr() (addr string, release func(), err error) {
+// servers off it until the test ends.
+func DeadAddr(t testing.TB) string {
+	t.Helper()
 	var p ports
 	port, err := p.reserve()
-	return loopback(port), p.release, err
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(p.release)
+	return loopback(port)
 }

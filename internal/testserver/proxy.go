@@ -14,6 +14,8 @@ type Fault struct {
 	DelayRequests time.Duration
 	// DropReplies closes a client's connection in place of the next reply.
 	DropReplies bool
+	// DropReply does so once, to the nth reply from now.
+	DropReply int
 	// Silent swallows replies and keeps the connection open until the fault ends.
 	Silent bool
 }
@@ -60,6 +62,9 @@ func NewProxy(t testing.TB, s *Server) *Proxy {
 // URL returns the store URL that leads through the proxy.
 func (p *Proxy) URL() string { return p.url }
 
+// Addr returns the address of the proxy before the first member.
+func (p *Proxy) Addr() string { return p.listeners[0].Addr().String() }
+
 // Set changes the fault, for open connections too.
 func (p *Proxy) Set(fault Fault) {
 	p.mu.Lock()
@@ -78,10 +83,15 @@ func (p *Proxy) Hits() int {
 func (p *Proxy) strike(reply bool) Fault {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if reply && (p.fault.DropReplies || p.fault.Silent) || !reply && p.fault.DelayRequests > 0 {
+	fault := p.fault
+	if reply && fault.DropReply > 0 {
+		p.fault.DropReply--
+		fault.DropReplies = fault.DropReplies || fault.DropReply == 1
+	}
+	if reply && (fault.DropReplies || fault.Silent) || !reply && fault.DelayRequests > 0 {
 		p.hits++
 	}
-	return p.fault
+	return fault
 }
 
 func (p *Proxy) silent() bool {

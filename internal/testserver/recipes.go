@@ -28,6 +28,7 @@ var recipes = map[Kind]recipe{
 	Postgres:    {scheme: "postgres", user: "firn", path: "/postgres", quits: true, prepare: preparePostgres, ready: logged("ready to accept")},
 	MySQL:       {scheme: "mysql", user: "firn", path: "/firn", prepare: prepareMySQL, ready: logged("ready for connections")},
 	Redis:       {scheme: "redis", prepare: prepareRedis, ready: logged("Ready to accept connections")},
+	Sentinel:    {scheme: "redis", prepare: prepareSentinel, ready: logged("+monitor")},
 	Etcd:        {scheme: "etcd", user: "root", prepare: prepareEtcd, ready: etcdReady, finish: finishEtcd},
 	EtcdCluster: {scheme: "etcd", user: "root", members: 3, prepare: prepareEtcd, ready: etcdReady, finish: finishEtcd},
 	ZooKeeper:   {scheme: "zk", user: "firn", prepare: prepareZooKeeper, ready: zooKeeperReady},
@@ -136,6 +137,16 @@ func prepareRedis(s *Server) error {
 	return nil
 }
 
+func prepareSentinel(s *Server) error {
+	redis, err := find("redis-server", "redis-server")
+	if err != nil {
+		return err
+	}
+	m := s.members[0]
+	m.argv = []string{redis, s.path("sentinel.conf"), "--sentinel", "--bind", "127.0.0.1", "--port", strconv.Itoa(m.port)}
+	return os.WriteFile(s.path("sentinel.conf"), []byte(strings.Join(s.opts.Settings, "\n")+"\n"), 0o600)
+}
+
 func prepareZooKeeper(s *Server) error {
 	const jars = "/usr/share/java/"
 	java, err := find("java", "zookeeper")
@@ -158,7 +169,8 @@ func prepareZooKeeper(s *Server) error {
 	config = append(append(config, fmt.Sprint("clientPort=", m.sidePort)), s.opts.Settings...)
 	m.argv = []string{java, "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
 		"-Dzookeeper.jmx.log4j.disable=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-		"-cp", jars + "zookeeper.jar:" + jars + "slf4j-simple.jar:" + jars + "netty-all.jar",
+		"-cp", jars + strings.Join([]string{"zookeeper.jar", "slf4j-simple.jar", "netty-codec.jar", "netty-resolver.jar",
+			"netty-transport-native-unix-common.jar"}, ":"+jars),
 		"org.apache.zookeeper.server.ZooKeeperServerMain", s.path("zoo.cfg")}
 	return os.WriteFile(s.path("zoo.cfg"), []byte(strings.Join(config, "\n")+"\n"), 0o600)
 }

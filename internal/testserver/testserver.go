@@ -21,12 +21,13 @@ const (
 	Postgres    Kind = "postgres"
 	MySQL       Kind = "mysql" // MariaDB
 	Redis       Kind = "redis"
+	Sentinel    Kind = "sentinel" // of Redis; its Settings say what to watch
 	Etcd        Kind = "etcd"
 	EtcdCluster Kind = "etcd3" // three members
 	ZooKeeper   Kind = "zk"
 )
 
-// All has one kind for each server, and so leaves out EtcdCluster.
+// All has one kind for each server, and so leaves out Sentinel and EtcdCluster.
 var All = []Kind{Postgres, MySQL, Redis, Etcd, ZooKeeper}
 
 // ErrMissing is wrapped by Launch when the server's program is not installed.
@@ -34,7 +35,8 @@ var ErrMissing = errors.New("not installed")
 
 // Options change how a server runs. Without any it is durable and open to all.
 type Options struct {
-	// Settings are added to the command line (for ZooKeeper, to zoo.cfg).
+	// Settings are added to the command line (for ZooKeeper and Sentinel, to
+	// the configuration file).
 	Settings []string
 	// Password is demanded of clients, and is part of the URL.
 	Password string
@@ -168,6 +170,9 @@ func (s *Server) Kill() {
 	}
 	s.guard.watch(s.members)
 }
+
+// Wipe removes the data of a ZooKeeper that is down.
+func (s *Server) Wipe() error { return os.RemoveAll(s.path("data")) }
 
 // Restart starts the members that are down, on their old data and ports, and
 // waits until they answer.

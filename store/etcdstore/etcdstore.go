@@ -4,6 +4,10 @@
 // --auto-compaction-retention=1h: etcd keeps every version of a record until it
 // is compacted, and refuses all writes once its quota is full. The store never
 // compacts, since that affects every user of the cluster.
+//
+// Against etcd 3.4, a client that has a password cannot replace an expired
+// token, and then fails for good. Use client certificates there, or store.Open,
+// which logs in by itself.
 package etcdstore
 
 import (

@@ -12,8 +12,6 @@ import (
 	"time"
 
 	"github.com/go-zookeeper/zk"
-
-	"github.com/firn-id/firn/store/internal/remote"
 )
 
 const (
@@ -38,7 +36,7 @@ func (t *tree) Check(context.Context) error {
 		err = t.ensure(t.root + clockNode)
 	}
 	if errors.Is(err, zk.ErrNoAuth) {
-		return remote.Refusal(fmt.Sprintf("%v for %s: give the user and password that its ACL names, or choose another root", err, t.root))
+		return fmt.Errorf("%w for %s: give the user and password that its ACL names, or choose another root", err, t.root)
 	}
 	return err
 }

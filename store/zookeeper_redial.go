@@ -4,30 +4,44 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"sync/atomic"
+	"time"
+
+	"github.com/go-zookeeper/zk"
 
 	"github.com/firn-id/firn/store/internal/remote"
+	"github.com/firn-id/firn/store/zkstore"
 )
 
-// A link is a store on one client.
+// A link is a store on one session with ZooKeeper.
 type link struct {
-	store remote.Backend
-	close func()
-	alive func() bool // false once a new client would do better
+	store  *zkstore.Store
+	conn   *zk.Conn
+	socket net.Conn
 }
 
-// A redialer is a store whose client cannot be made without its server. It
-// makes one when a call needs it.
+func (l *link) alive() bool { return l.conn.State() == zk.StateHasSession }
+
+func (l *link) close() {
+	l.conn.Close()
+	l.socket.Close()
+}
+
+// A redialer is a store that makes a new ZooKeeper client whenever a call finds
+// the last one without a session. Left to itself, a client resolves names only
+// once, hides why it cannot connect, and is turned away for ever by a server
+// that was restored from a backup.
 type redialer struct {
 	dial func(context.Context) (*link, error)
 
 	life    context.Context // ends with Close
 	end     context.CancelFunc
-	turn    chan struct{}        // holds a token while link is being changed
+	turn    chan struct{}        // holds a token while current is being changed
 	current atomic.Pointer[link] // nil before the first dial succeeds
 }
 
-var errClosed = errors.New("the store is closed")
+var errClosed = errors.New("zkstore: the store is closed")
 
 func newRedialer(dial func(context.Context) (*link, error)) *redialer {
 	r := &redialer{dial: dial, turn: make(chan struct{}, 1)}
@@ -51,7 +65,7 @@ func (r *redialer) connect(ctx context.Context) (*link, error) {
 		return nil, errClosed
 	}
 	if ctx.Err() != nil {
-		return nil, fmt.Errorf("no connection in time: %w", ctx.Err())
+		return nil, fmt.Errorf("zkstore: no connection in time: %w", ctx.Err())
 	}
 	if l := r.current.Load(); l != nil && l.alive() {
 		return l, nil
@@ -106,4 +120,12 @@ func (r *redialer) CompareAndSwap(ctx context.Context, key string, old, new []by
 		return false, err
 	}
 	return l.store.CompareAndSwap(ctx, key, old, new)
+}
+
+func (r *redialer) Now(ctx context.Context) (time.Time, error) {
+	l, err := r.connect(ctx)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return l.store.Now(ctx)
 }

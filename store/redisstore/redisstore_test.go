@@ -1,0 +1,120 @@
+package redisstore_test
+
+import (
+	"context"
+	"net"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/testserver"
+	"github.com/firn-id/firn/store/internal/trial"
+	"github.com/firn-id/firn/store/redisstore"
+	"github.com/firn-id/firn/store/storetest"
+)
+
+func on(t *testing.T, client redis.UniversalClient) *redisstore.Store {
+	t.Helper()
+	t.Cleanup(func() { client.Close() })
+	s, err := redisstore.New(client, redisstore.Options{})
+	trial.Must(t, err)
+	return s
+}
+
+func connect(t *testing.T, addr string) (*redis.Client, *redisstore.Store) {
+	client := redis.NewClient(&redis.Options{Addr: addr})
+	return client, on(t, client)
+}
+
+// By default a client sends a command up to four times.
+func TestLostReplyIsNotResent(t *testing.T) {
+	proxy := testserver.NewProxy(t, testserver.Start(t, testserver.Redis))
+	_, s := connect(t, proxy.Addr())
+	trial.LostReply(t, s, proxy)
+}
+
+func TestCluster(t *testing.T) {
+	_, busPort, _ := net.SplitHostPort(testserver.DeadAddr(t))
+	server := testserver.StartWith(t, testserver.Redis, testserver.Options{
+		Settings: []string{"--cluster-enabled", "yes", "--cluster-port", busPort, "--cluster-announce-ip", "127.0.0.1"},
+	})
+	admin, _ := connect(t, server.Addr())
+	trial.Must(t, admin.ClusterAddSlotsRange(t.Context(), 0, 16383).Err())
+	trial.Eventually(t, func(ctx context.Context) error { return admin.Del(ctx, "firn").Err() })
+
+	proxy := testserver.NewProxy(t, server)
+	s := on(t, redis.NewClusterClient(&redis.ClusterOptions{
+		Addrs:    []string{server.Addr()},
+		ReadOnly: true,
+		Dialer: func(ctx context.Context, network, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, network, proxy.Addr())
+		},
+	}))
+	storetest.Run(t, func(t *testing.T) firn.Store {
+		trial.Must(t, admin.Del(t.Context(), "firn").Err())
+		return s
+	})
+	trial.LostReply(t, s, proxy)
+
+	trial.Must(t, admin.ConfigSet(t.Context(), "appendfsync", "no").Err())
+	trial.Fails(t, s.Check(t.Context()), "appendfsync no")
+}
+
+func TestUnfitServerIsRefused(t *testing.T) {
+	for command, remedy := range map[string]string{
+		"config set appendonly no":                "set appendonly yes",
+		"config set appendfsync no":               "set appendfsync always",
+		"config set maxmemory-policy allkeys-lru": "noeviction",
+		"acl setuser default -info":               "allow this user INFO",
+		"set firn text":                           "other than a hash",
+		"replicaof " + strings.Replace(testserver.DeadAddr(t), ":", " ", 1): "connect to the master",
+	} {
+		client, s := connect(t, testserver.Start(t, testserver.Redis).Addr())
+		trial.Must(t, s.Check(t.Context()))
+		do(t, client, command)
+		trial.Fails(t, s.Check(t.Context()), remedy)
+	}
+	_, err := redisstore.New(&redis.Ring{}, redisstore.Options{})
+	trial.Fails(t, err, "Ring")
+}
+
+func do(t *testing.T, client *redis.Client, command string) {
+	t.Helper()
+	var args []any
+	for _, word := range strings.Fields(command) {
+		args = append(args, word)
+	}
+	trial.Must(t, client.Do(t.Context(), args...).Err())
+}
+
+// Which half of this test runs depends on the server's version.
+func TestLaxSyncIsAwaitedOrRefused(t *testing.T) {
+	for command, remedy := range map[string]string{
+		"config set appendfsync everysec":          "set appendfsync always",
+		"config set no-appendfsync-on-rewrite yes": "no-appendfsync-on-rewrite",
+		"acl setuser default -config":              "CONFIG GET",
+	} {
+		client, s := connect(t, testserver.Start(t, testserver.Redis).Addr())
+		do(t, client, command)
+		if client.Do(t.Context(), "waitaof", 0, 0, 1).Err() != nil {
+			trial.Fails(t, s.Check(t.Context()), remedy)
+			continue
+		}
+		trial.Write(t, s)
+		trial.Write(t, s)
+		const probesAndWrites = "cmdstat_waitaof:calls=4,"
+		if stats := client.Info(t.Context(), "commandstats").Val(); !strings.Contains(stats, probesAndWrites) {
+			t.Errorf("after %q, writes did not wait for the sync:\n%s", command, stats)
+		}
+	}
+}
+
+func TestListOfManyPages(t *testing.T) {
+	client, s := connect(t, testserver.Start(t, testserver.Redis).Addr())
+	trial.Must(t, client.Eval(t.Context(), `for i = 1, 10000 do redis.call('HSET', KEYS[1], 'k/' .. i, i) end return 0`, []string{"firn"}).Err())
+	if found, err := s.List(t.Context(), "k/"); len(found) != 10000 {
+		t.Errorf("List gave %d records, %v", len(found), err)
+	}
+}
