@@ -126,7 +126,7 @@ func closeLeavesNothing(t *testing.T, _ testserver.Kind, server *testserver.Serv
 	trial.Write(t, s)
 	trial.Must(t, s.Close())
 	_, err := s.Load(t.Context(), "k")
-	trial.Fails(t, err, "closed")
+	trial.Fails(t, err, "clos") // "closed" or "closing"
 	trial.Eventually(t, func(context.Context) error { return goleak.Find(before) })
 }
 
