@@ -24,28 +24,26 @@ type costKey struct {
 // measureCost takes the time for an ID where no layout's ceiling is in the way.
 func measureCost(o *options, contenders []contender.Contender, r *report) error {
 	cost, allocs := map[costKey]sample{}, map[costKey]sample{}
-	var busy, elapsed time.Duration // of the rounds on one core
+	var used, wanted time.Duration // CPU time
 	err := interleave(o.rounds, len(contenders)*len(o.goroutines), func(i int) error {
 		c, goroutines := contenders[i/len(o.goroutines)], o.goroutines[i%len(o.goroutines)]
 		return o.with(c, contender.Wide, goroutines, func(in *contender.Instance) error {
-			crew := load.NewCrew(in, goroutines)
-			if _, err := crew.Run(o.round / 2); err != nil {
-				return err
-			}
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
+			start := time.Now()
 			cpuBefore, beforeErr := cpuTime()
-			t, err := crew.Run(o.round)
+			t, err := load.NewCrew(in, goroutines).RunAfter(o.round/2, o.round)
 			cpuAfter, afterErr := cpuTime()
+			if c.Kind == contender.Firn { // whose callers never block on this layout
+				used += cpuAfter - cpuBefore
+				wanted += time.Since(start) * time.Duration(runtime.GOMAXPROCS(0))
+			}
+			runtime.ReadMemStats(&after)
 			if err := errors.Join(beforeErr, err, afterErr); err != nil {
 				return err
 			}
-			runtime.ReadMemStats(&after)
-			if goroutines == 1 {
-				busy, elapsed = busy+cpuAfter-cpuBefore, elapsed+t.Elapsed
-			}
 
-			key, ids := costKey{c.Name, goroutines}, float64(t.IDs)
+			key, ids := costKey{c.Name, goroutines}, float64(t.WarmUpIDs+t.IDs)
 			allocsPerID := float64(after.Mallocs-before.Mallocs) / ids
 			cost[key] = append(cost[key], t.NsPerID())
 			allocs[key] = append(allocs[key], allocsPerID)
@@ -59,8 +57,8 @@ func measureCost(o *options, contenders []contender.Contender, r *report) error 
 	}
 	r.cost = cost
 	r.writeCost(contenders, allocs)
-	if share := float64(busy) / float64(elapsed); share < quietShare {
-		r.paragraph("**The machine was busy: the rounds on one core got %.0f%% of it. Run again when it is quiet.**", 100*share)
+	if share := float64(used) / float64(wanted); share < quietShare {
+		r.paragraph("**The machine was busy: firn's rounds got %.0f%% of their cores. Run again when it is quiet.**", 100*share)
 	}
 	return r.plotCost(contenders)
 }

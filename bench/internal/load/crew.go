@@ -2,6 +2,7 @@ package load
 
 import (
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/firn-id/firn/bench/internal/contender"
@@ -16,7 +17,7 @@ const (
 )
 
 // A Crew is a set of goroutines that draw IDs flat out. It keeps its callers
-// from one Run to the next, so the first Run can serve as a warm-up.
+// from one Run to the next.
 type Crew struct {
 	// WatchTime makes Run compare the time of one ID after each batch with the
 	// wall clock.
@@ -40,6 +41,8 @@ func NewCrew(in *contender.Instance, goroutines int) *Crew {
 type Tally struct {
 	IDs     int64
 	Elapsed time.Duration
+	// WarmUpIDs were drawn before Elapsed began, and are not in IDs.
+	WarmUpIDs int64
 	// Ahead is the most that an ID's tick started after the clock, and Behind
 	// the most that one ended before it. Lead is Ahead for the last IDs alone.
 	// None is negative, and all are zero without WatchTime.
@@ -53,14 +56,36 @@ func (t Tally) NsPerID() float64 { return float64(t.Elapsed) / float64(t.IDs) }
 func (t Tally) Rate() float64 { return float64(t.IDs) / t.Elapsed.Seconds() }
 
 // Run draws IDs for d, and then until each goroutine has ended its batch.
-func (c *Crew) Run(d time.Duration) (Tally, error) {
+func (c *Crew) Run(d time.Duration) (Tally, error) { return c.RunAfter(0, d) }
+
+// RunAfter is Run after a warm-up that does not count. No thread sleeps between
+// the two, since the kernel can take milliseconds to spread waking threads over
+// the cores.
+func (c *Crew) RunAfter(warmUp, d time.Duration) (Tally, error) {
 	tallies := make([]Tally, len(c.members))
-	start := now()
+	var arrived, warmIDs atomic.Int64
+	var open atomic.Bool
+	var start time.Duration // written by the last to arrive, before it sets open
+	warm := now() + warmUp
 	err := parallel(len(c.members), func(i int) (err error) {
-		tallies[i], err = c.draw(&c.members[i], start+d)
+		m := &c.members[i]
+		if warmUp > 0 {
+			tallies[i], err = c.draw(m, warm)
+			warmIDs.Add(tallies[i].IDs)
+		}
+		if arrived.Add(1) == int64(len(c.members)) {
+			start = now()
+			open.Store(true)
+		}
+		for !open.Load() {
+			runtime.Gosched()
+		}
+		if err == nil {
+			tallies[i], err = c.draw(m, start+d)
+		}
 		return err
 	})
-	total := Tally{Elapsed: now() - start}
+	total := Tally{Elapsed: now() - start, WarmUpIDs: warmIDs.Load()}
 	for _, t := range tallies {
 		total.IDs += t.IDs
 		total.Ahead = max(total.Ahead, t.Ahead)

@@ -30,8 +30,8 @@ func (f *fake) instance() *contender.Instance {
 func TestCrewCountsEveryID(t *testing.T) {
 	for _, goroutines := range []int{1, 2, 256} {
 		var f fake
-		got, err := NewCrew(f.instance(), goroutines).Run(time.Millisecond)
-		if err != nil || got.IDs != int64(f.issued.Load()) || got.Elapsed < time.Millisecond {
+		got, err := NewCrew(f.instance(), goroutines).RunAfter(time.Millisecond, time.Millisecond)
+		if err != nil || got.WarmUpIDs == 0 || got.WarmUpIDs+got.IDs != int64(f.issued.Load()) || got.Elapsed < time.Millisecond {
 			t.Errorf("%d goroutines: %+v, %v; want %d IDs in 1ms or more", goroutines, got, err, f.issued.Load())
 		}
 	}
