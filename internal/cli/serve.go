@@ -25,7 +25,8 @@ const tokenVariable = "FIRN_TOKEN"
 
 type serveFlags struct {
 	generatorFlags
-	server server.Config
+	counters counterFlags
+	server   server.Config
 
 	http, resp, pprof endpoint
 	tokenFile         string
@@ -75,6 +76,7 @@ func (f *serveFlags) add(flags *pflag.FlagSet) {
 	flags.DurationVar(&f.server.DrainDelay, "drain-delay", 0, "how long to go on serving after SIGTERM while /readyz fails")
 	markSettings(flags, "token-file", "no-auth", "hosts", "tls-cert", "tls-key", "max-connections", "idle-timeout", "drain-delay")
 	f.generatorFlags.add(flags)
+	f.counters.add(flags)
 }
 
 func (f *serveFlags) run(cmd *cobra.Command) error {
@@ -104,18 +106,19 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	}
 
 	// What cannot be given back is logged, and costs no more than a gap.
-	cfg.Counters, err = segment.New(cmd.Context(), segment.Config{Store: st, Namespace: f.namespace, MaxWait: f.config.MaxWait, Logger: log})
+	set, err := f.counters.open(cmd, &f.storeFlags, segment.Config{Store: st, MaxWait: f.config.MaxWait, Logger: log})
 	if err != nil {
 		return err
 	}
-	defer cfg.Counters.Close()
+	defer set.Close()
 	gen, err := f.start(cmd, st)
 	if err != nil {
 		return err
 	}
 	defer gen.Close()
 
-	cfg.Generator, cfg.Setup, cfg.StoreName, cfg.Logger = gen, f.config, store.Redact(f.url), log
+	cfg.Generator, cfg.Counters, cfg.Setup = gen, set.Set, f.config
+	cfg.StoreName, cfg.Logger = store.Redact(f.url), log
 	log.Info("firn: serving", append(addresses, "tls", cfg.TLS != nil, "auth", !cfg.Tokens.Empty(), "store", cfg.StoreName, "namespace", f.namespace)...)
 	return server.New(cfg).Serve(cmd.Context(), server.Listeners{HTTP: f.http.listener, RESP: f.resp.listener, Pprof: f.pprof.listener})
 }
