@@ -1,0 +1,97 @@
+// Command orders is a small order service that takes its IDs from firn on its
+// hot path, with no call to another service. Every order gets a time-ordered ID
+// for programs, and a dense invoice number for people.
+//
+//	go run ./examples/orders -store file:/tmp/orders
+//	curl -d '{"item":"skis","quantity":2}' localhost:8081/orders
+//	curl localhost:8081/orders/ID
+//
+// Copies that share the store never give out the same ID or invoice number. This
+// one keeps its orders in memory; a real one would use the ID as a primary key.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/cachedgen"
+	"github.com/firn-id/firn/firnprom"
+	"github.com/firn-id/firn/segment"
+	"github.com/firn-id/firn/store"
+)
+
+func main() {
+	addr := flag.String("listen", "localhost:8081", "the address to listen on")
+	storeURL := flag.String("store", "", "the store's URL: file:DIR on one host, or a database that all hosts share")
+	if flag.Parse(); *storeURL == "" {
+		log.Fatal("give a store, such as -store file:/tmp/orders")
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	ln, err := net.Listen("tcp", *addr)
+	if err == nil {
+		log.Println("listening on", ln.Addr())
+		err = run(ctx, ln, *storeURL)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// run serves until ctx ends.
+func run(ctx context.Context, ln net.Listener, storeURL string) error {
+	st, err := store.Open(ctx, storeURL)
+	if err != nil {
+		return err
+	}
+	defer st.Close()
+
+	// One generator for the life of the process. Close gives its worker back.
+	ids, err := cachedgen.New(ctx, firn.Config{Store: st, Namespace: "orders"})
+	if err != nil {
+		return err
+	}
+	defer ids.Close()
+
+	counters, err := segment.New(ctx, segment.Config{Store: st, Namespace: "orders"})
+	if err != nil {
+		return err
+	}
+	defer counters.Close()
+	if err := counters.Create(ctx, segment.Tag{Name: "invoice", Next: 1001}); err != nil && !errors.Is(err, segment.ErrTagExists) {
+		return err
+	}
+	invoices, err := counters.Counter(ctx, "invoice")
+	if err != nil {
+		return err
+	}
+
+	metrics := prometheus.NewRegistry()
+	metrics.MustRegister(firnprom.NewCollector(ids))
+	mux := newShop(ids, invoices.Next).routes()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
+
+	srv := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second}
+	failed := make(chan error, 1)
+	go func() { failed <- srv.Serve(ln) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		// The requests in hand finish before the generator closes.
+		return srv.Shutdown(context.Background())
+	}
+}

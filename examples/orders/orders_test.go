@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/firntest"
+)
+
+const skis = `{"item":"skis","quantity":2}`
+
+// With firntest the IDs are the same in every run, and can be made to fail.
+func TestShop(t *testing.T) {
+	ids := &firntest.Generator{Start: time.Date(2025, 3, 1, 12, 0, 0, 0, time.UTC)}
+	routes := newShop(ids, func() (int64, error) { return 7, nil }).routes()
+	do := func(method, path, body string) *httptest.ResponseRecorder {
+		w := httptest.NewRecorder()
+		routes.ServeHTTP(w, httptest.NewRequest(method, path, strings.NewReader(body)))
+		return w
+	}
+
+	const want = `{"id":"1895806220497846272","invoice":7,"placed":"2025-03-01T12:00:00Z","item":"skis","quantity":2}` + "\n"
+	placed := do("POST", "/orders", skis)
+	if placed.Code != http.StatusCreated || placed.Body.String() != want {
+		t.Fatalf("placing an order: %d %s", placed.Code, placed.Body)
+	}
+	if shown := do("GET", placed.Header().Get("Location"), ""); shown.Body.String() != want {
+		t.Errorf("reading it back: %d %s", shown.Code, shown.Body)
+	}
+	if w := do("GET", "/orders/1", ""); w.Code != http.StatusNotFound {
+		t.Errorf("an unknown order: %d", w.Code)
+	}
+	if w := do("POST", "/orders", "{}"); w.Code != http.StatusBadRequest {
+		t.Errorf("an empty order: %d", w.Code)
+	}
+	ids.Fail(firn.ErrStoreUnavailable)
+	if w := do("POST", "/orders", skis); w.Code != http.StatusServiceUnavailable {
+		t.Errorf("with no ID to be had: %d", w.Code)
+	}
+}
+
+func TestARestartGoesOnWhereItStopped(t *testing.T) {
+	storeURL := "file:" + t.TempDir()
+	placeOne := func() (o order) {
+		ln, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		ctx, stop := context.WithCancel(t.Context())
+		stopped := make(chan error)
+		go func() {
+			err := run(ctx, ln, storeURL)
+			ln.Close()
+			stopped <- err
+		}()
+		defer func() {
+			stop()
+			if err := <-stopped; err != nil {
+				t.Error(err)
+			}
+		}()
+		res, err := http.Post("http://"+ln.Addr().String()+"/orders", "application/json", strings.NewReader(skis))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer res.Body.Close()
+		if err := json.NewDecoder(res.Body).Decode(&o); err != nil {
+			t.Fatal(err)
+		}
+		return o
+	}
+	if first, second := placeOne(), placeOne(); first.ID == second.ID || first.Invoice != 1001 || second.Invoice != 1002 {
+		t.Errorf("got %+v, then %+v", first, second)
+	}
+}
