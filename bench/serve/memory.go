@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/firn-id/firn/internal/server/servetest"
+)
+
+const (
+	manyConnections = 2000
+	memoryTarget    = 200 // MiB
+	// flat is how far the last third of a soak may be above the middle one.
+	flat = 1.1
+)
+
+func (b *bench) memory() error {
+	overHTTP := func(path string) func(context.Context, *servetest.Server) (float64, error) {
+		return func(ctx context.Context, s *servetest.Server) (float64, error) {
+			return wrk(ctx, s.HTTP, path, manyConnections, time.Hour+b.soak)
+		}
+	}
+	overRESP := func(ctx context.Context, s *servetest.Server) (float64, error) {
+		return redisBenchmark(ctx, s.RESP, manyConnections, 16, math.MaxInt32, "INCR", benchmarkKey)
+	}
+	return errors.Join(
+		b.soakUnder("HTTP, one ID a request", "http", overHTTP("/v1/ids")),
+		b.soakUnder("HTTP, 1000 IDs a request", "http", overHTTP("/v1/ids?n=1000")),
+		b.soakUnder("INCR, pipeline of 16", "resp", overRESP),
+	)
+}
+
+// soakUnder watches a server's resident memory while load keeps it busy.
+func (b *bench) soakUnder(name, protocol string, load func(context.Context, *servetest.Server) (float64, error)) error {
+	return b.withServer(func(s *servetest.Server) error {
+		ctx, stop := context.WithCancelCause(b.ctx)
+		ended := make(chan struct{})
+		go func() {
+			_, err := load(ctx, s)
+			stop(fmt.Errorf("the load ended early: %w", err))
+			close(ended)
+		}()
+		defer func() { stop(nil); <-ended }()
+
+		var sizes []float64
+		for start := time.Now(); time.Since(start) < b.soak || len(sizes) < 3; time.Sleep(200 * time.Millisecond) {
+			size, err := metric(s.HTTP, "process_resident_memory_bytes")
+			if err := errors.Join(err, context.Cause(ctx)); err != nil {
+				return err
+			}
+			sizes = append(sizes, size/(1<<20))
+		}
+		open, err := metric(s.HTTP, `firn_server_connections{protocol="`+protocol+`"}`)
+		failed, err2 := metric(s.HTTP, "firn_server_errors_total")
+		if err := errors.Join(err, err2); err != nil {
+			return err
+		}
+		if open < manyConnections || failed > 0 {
+			return fmt.Errorf("%s: %.0f connections were open, and %.0f requests failed; check ulimit -n", name, open, failed)
+		}
+		third := len(sizes) / 3
+		middle, last, peak := median(sizes[third:2*third]), median(sizes[2*third:]), slices.Max(sizes)
+		printRow(fmt.Sprintf("memory, %d connections: %s", manyConnections, name),
+			fmt.Sprintf("%.0f MiB midway, %.0f MiB at the end of %v", middle, last, b.soak), "",
+			fmt.Sprintf("%.0f MiB at most", peak), fmt.Sprintf("flat, %d MiB", memoryTarget), peak < memoryTarget && last <= flat*middle)
+		return nil
+	})
+}

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/firn-id/firn/internal/server/servetest"
+	"github.com/firn-id/firn/internal/testserver"
+)
+
+// connections is redis-benchmark's default, and is used for HTTP too.
+const connections = 50
+
+// A turn puts load on a server and returns the requests it answered a second.
+type turn func() (float64, error)
+
+// compare gives each side a turn in every round, after one to warm up.
+func (b *bench) compare(name string, firn turn, otherName string, other turn, target float64) error {
+	var rates [2][]float64
+	var ratios []float64
+	for round := range 1 + b.rounds {
+		var rate [2]float64
+		for _, side := range []int{round % 2, 1 - round%2} {
+			var err error
+			if rate[side], err = []turn{firn, other}[side](); err != nil {
+				return err
+			}
+		}
+		if round > 0 {
+			rates[0], rates[1], ratios = append(rates[0], rate[0]), append(rates[1], rate[1]), append(ratios, rate[0]/rate[1])
+		}
+	}
+	printRow(name, fmt.Sprintf("%.0f/s", median(rates[0])), fmt.Sprintf("%s, %.0f/s", otherName, median(rates[1])),
+		fmt.Sprintf("%.0f%% (%.0f–%.0f)", 100*median(ratios), 100*slices.Min(ratios), 100*slices.Max(ratios)),
+		fmt.Sprintf("%.0f%%", 100*target), median(ratios) >= target)
+	return nil
+}
+
+func (b *bench) http() error {
+	constant, stop, err := startConstant()
+	if err != nil {
+		return err
+	}
+	defer stop()
+	on := func(addr string) turn {
+		return func() (float64, error) { return wrk(b.ctx, addr, "/v1/ids", connections, b.turn) }
+	}
+	return b.withServer(func(s *servetest.Server) error {
+		return b.compare("HTTP, one ID a request", on(s.HTTP), "a constant", on(constant), 0.9)
+	})
+}
+
+// resp turns Redis's persistence off, which is its fastest and lets it repeat
+// numbers after a crash. firn's counter is durable.
+func (b *bench) resp() error {
+	redis, err := testserver.Launch(testserver.Redis, testserver.Options{Settings: []string{"--appendonly", "no"}})
+	if err != nil {
+		return err
+	}
+	defer redis.Stop()
+	return b.withServer(func(s *servetest.Server) error {
+		for _, pipeline := range []int{1, 16} {
+			// redis-benchmark runs for a count, so each turn is sized by the last.
+			on := func(addr string, command ...string) turn {
+				count := 20_000 * pipeline
+				return func() (float64, error) {
+					rate, err := redisBenchmark(b.ctx, addr, connections, pipeline, count, command...)
+					count = max(int(rate*b.turn.Seconds()), connections*pipeline)
+					return rate, err
+				}
+			}
+			for _, command := range [][]string{{"INCR", benchmarkKey}, {"NEXTID"}} {
+				name := fmt.Sprintf("%s, pipeline of %d", command[0], pipeline)
+				if err := b.compare(name, on(s.RESP, command...), "Redis INCR", on(redis.Addr(), "INCR", benchmarkKey), 0.8); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// batch leaves out its first turn, in which workers are leased and time is borrowed.
+func (b *bench) batch() error {
+	for _, size := range []int{1000, 100_000} {
+		err := b.withServer(func(s *servetest.Server) error {
+			var rates []float64
+			for range 1 + b.rounds {
+				rate, err := wrk(b.ctx, s.HTTP, fmt.Sprint("/v1/ids?n=", size), 4, b.turn)
+				if err != nil {
+					return err
+				}
+				rates = append(rates, rate*float64(size)/1e6)
+			}
+			rates = rates[1:]
+			workers, err := metric(s.HTTP, "firn_workers_held")
+			if err != nil {
+				return err
+			}
+			printRow(fmt.Sprintf("HTTP, %d IDs a request, as JSON", size), fmt.Sprintf("%.0f workers", workers), "",
+				fmt.Sprintf("%.1f M IDs/s (%.1f–%.1f)", median(rates), slices.Min(rates), slices.Max(rates)), "10 M IDs/s", median(rates) > 10)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
