@@ -88,13 +88,15 @@ type idSink struct {
 	out      *bufio.Writer
 	messages io.Writer
 	line     func([]byte, firn.ID) []byte
-	place    string
-	args     []string
+	buf      []byte
+	place    string   // what a message calls a line
+	args     []string // nil unless the IDs come from them
 	failed   bool
 }
 
 func (s *idSink) ID(id firn.ID) error {
-	_, err := s.out.Write(append(s.line(s.out.AvailableBuffer(), id), '\n'))
+	s.buf = append(s.line(s.buf[:0], id), '\n')
+	_, err := s.out.Write(s.buf)
 	return err
 }
 

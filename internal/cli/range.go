@@ -28,7 +28,8 @@ A time is a date (its start), a date and a time, RFC 3339, or now. One without a
 offset is in UTC, or in the zone of --tz.
 
 An ID's time may differ a little from when it was issued. To catch every ID issued
-during the span, add --widen with the generators' MaxLead: 1s by default.`,
+during the span, add --widen with the generators' MaxLead: 1s by default, or
+two ticks if that is more.`,
 		Example: `  firn range 2024-01-01 2024-02-01
   firn range --tz Europe/Paris --widen 1s '2024-03-01 09:00' '2024-03-01 17:30'
   firn range --layout discord --json 2024-01-01T00:00:00Z now`,

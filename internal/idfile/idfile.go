@@ -184,6 +184,7 @@ func (r *reader) detect(in *input) (format, error) {
 			if in.err == nil {
 				sample = sample[:bytes.LastIndexByte(sample, '\n')+1]
 			}
+			final = final || bytes.Count(sample, []byte{'\n'}) >= sampleLines
 		}
 		read, found, err := plan(sample)
 		if final || found >= smallID {
@@ -192,7 +193,7 @@ func (r *reader) detect(in *input) (format, error) {
 		if paused {
 			in.more()
 		} else {
-			size *= 4
+			size = min(4*size, maxSample)
 		}
 	}
 }

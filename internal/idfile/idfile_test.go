@@ -193,6 +193,25 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+// Garbage would let the heap grow to where the collector starts.
+func TestAllocationsDoNotGrowWithTheInput(t *testing.T) {
+	for _, line := range []string{"<A>\n", "\"a, b\",<A>,5\r\n"} {
+		allocations := func(lines int) float64 {
+			input := strings.Repeat(expand(line), lines)
+			return testing.AllocsPerRun(1, func() {
+				_ = idfile.Read(t.Context(), strings.NewReader(input), idfile.Options{}, new(discard))
+			})
+		}
+		if few, many := allocations(10_000), allocations(110_000); many-few > 10_000 {
+			t.Errorf("%q: %v allocations, and %v for 100,000 lines more", line, few, many)
+		}
+	}
+}
+
+type discard struct{ transcript }
+
+func (*discard) ID(firn.ID) error { return nil }
+
 // If each of these lines started a search to the end, the test would take hours.
 func TestRecordsThatNeverEndTakeLinearTime(t *testing.T) {
 	const n = 100_000

@@ -13,12 +13,13 @@ import (
 )
 
 const (
-	maxRecord = 1 << 20  // of a line, a row or a JSON value
-	maxSkip   = 64 << 20 // of a line that is passed over to get at the next
-	minSample = 64 << 10
-	maxSample = 4 << 20
-	chunkSize = 64 << 10
-	pause     = 500 * time.Millisecond
+	maxRecord   = 1 << 20  // of a line, a row or a JSON value
+	maxSkip     = 64 << 20 // of a line that is passed over to get at the next
+	minSample   = 64 << 10
+	maxSample   = 2 << 20
+	sampleLines = 1000 // how many of a table's are looked at
+	chunkSize   = 64 << 10
+	pause       = 500 * time.Millisecond
 )
 
 var errLongLine = errors.New("the line is longer than the limit of 1 MiB")

@@ -41,7 +41,7 @@ func (r *reader) survey(sample []byte, separator byte) survey {
 	s := survey{separator: separator, large: []int{0}}
 	var kept int
 	var width int // of the first row with an ID; one of another width may be shifted
-	for rows := (rowScanner{in: sampleInput(sample), separator: separator}); rows.scan(); {
+	for rows := (rowScanner{in: sampleInput(sample), separator: separator}); s.cut+s.uncut < sampleLines && rows.scan(); {
 		w := row{line: rows.line, filled: rows.filled(), spaced: rows.spaced}
 		keep := rows.err == nil && len(s.rows) <= maxHeading && kept <= 4*maxCells
 		for i, cell := range rows.cells {
