@@ -8,6 +8,7 @@ import (
 	"github.com/redis/go-redis/v9/maintnotifications"
 
 	"github.com/firn-id/firn/internal/storeurl"
+	"github.com/firn-id/firn/store/internal/remote"
 	"github.com/firn-id/firn/store/redisstore"
 )
 
@@ -34,6 +35,7 @@ func redisConfig(u *storeurl.URL) (*redis.UniversalOptions, error) {
 		SentinelPassword:         u.Take("sentinel_password"),
 		PoolSize:                 maxConns,
 		DialTimeout:              dialLimit,
+		ReadTimeout:              remote.CallLimit, // the context's deadline rules
 		DialerRetries:            1,
 		MaxRetries:               -1, // the generator retries
 		ContextTimeoutEnabled:    true,

@@ -39,12 +39,14 @@ func openPostgres(u *storeurl.URL, unsafe bool) (Store, error) {
 		}
 		return nil, storeurl.Bad("%w", err)
 	}
-	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, dialLimit)
 	if !u.Has("default_query_exec_mode") {
 		config.DefaultQueryExecMode = pgx.QueryExecModeExec // one round trip, and no state for PgBouncer to lose
 	}
-	if len(u.Hosts) > 1 && config.ValidateConnect == nil {
-		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	if len(u.Hosts) > 1 {
+		config.ConnectTimeout = cmp.Or(config.ConnectTimeout, dialLimit)
+		if config.ValidateConnect == nil {
+			config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+		}
 	}
 	db := stdlib.OpenDB(*config)
 	tunePool(db)

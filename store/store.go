@@ -109,7 +109,7 @@ const (
 	// maxConns bounds the connections of one process to one server.
 	maxConns = 8
 	// dialLimit is how long one host may take before the next is tried.
-	dialLimit = 5 * time.Second
+	dialLimit = 3 * time.Second
 )
 
 // owned and ownedClock join a store to the client that was made for it.

@@ -1,0 +1,3 @@
+// Package faulttest has only tests: real generators in real processes, on real
+// servers that are killed and cut off.
+package faulttest
