@@ -15,6 +15,9 @@ import (
 // The pause between attempts on a failing store doubles from one to the other.
 const minBackoff, maxBackoff = 50 * time.Millisecond, time.Second
 
+// maxRenewal is the longest that a slow renewal is given.
+const maxRenewal = 30 * time.Second
+
 // A holding is one worker that the engine holds.
 type holding struct {
 	// grants holds the store's grant and, with a journal, that one's. Only
@@ -42,6 +45,7 @@ const (
 type kept struct {
 	*reserve.Grant
 	renew signal
+	took  time.Duration // by the latest renewal; for the goroutine only
 
 	// Guarded by Engine.mu:
 	failure error     // of the latest renewal
@@ -197,8 +201,13 @@ func (e *Engine) release(g *reserve.Grant, used uint64) error {
 
 // renew makes one renewal and reports whether it succeeded.
 func (e *Engine) renew(h *holding, g *kept) bool {
+	// One request that hangs must not use up the horizon, yet a slow store must
+	// get the time it needs.
 	began := time.Now()
-	err := g.Renew(h.ctx)
+	ctx, cancel := context.WithTimeout(h.ctx, max(g.Interval(), maxBackoff/2, min(2*g.took, maxRenewal)))
+	err := g.Renew(ctx)
+	cancel()
+	g.took = time.Since(began)
 	taken := errors.Is(err, reserve.ErrTaken)
 
 	e.mu.Lock()
@@ -215,7 +224,7 @@ func (e *Engine) renew(h *holding, g *kept) bool {
 		e.announceLocked()
 	case taken:
 		e.workersLost.Inc()
-		e.dropLocked(h, giveBack) // Release leaves a stranger's record alone
+		e.dropLocked(h, giveBack) // Release knows what is left to do
 	case h.extra && time.Now().After(g.lasts):
 		e.dropLocked(h, letLapse)
 	}

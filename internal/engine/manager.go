@@ -57,9 +57,15 @@ func (e *Engine) leaseAgain(space *reserve.Space) error {
 	if err := e.enter(space); err != nil {
 		return err
 	}
+	req := e.request()
+	if e.journal != nil {
+		if resumed, err := e.resume(e.ctx, space, req); resumed || err != nil {
+			return err
+		}
+	}
 	records, err := space.Records(e.ctx)
 	if err != nil {
 		return err
 	}
-	return e.leaseFirst(e.ctx, space, e.request(), records)
+	return e.leaseFirst(e.ctx, space, req, records, true)
 }

@@ -81,7 +81,7 @@ func (e *Engine) startOnline(ctx context.Context, local *filestore.Store) error 
 			return err
 		}
 	}
-	return e.leaseFirst(ctx, space, req, records)
+	return e.leaseFirst(ctx, space, req, records, false)
 }
 
 // resume goes on with a grant from the journal, if the store shows that it is
@@ -100,7 +100,7 @@ func (e *Engine) resume(ctx context.Context, space *reserve.Space, req reserve.R
 			e.install(era, newHolding(grant, entry))
 			return true, nil
 		}
-		if err := e.release(entry, entry.Start); err != nil {
+		if err := errors.Join(e.release(grant, grant.Start), e.release(entry, entry.Start)); err != nil {
 			return false, err
 		}
 		if !errors.Is(err, reserve.ErrTaken) {
@@ -167,8 +167,9 @@ func (e *Engine) request() reserve.Request {
 	}
 }
 
-// leaseFirst takes a worker from the store and makes it the only one held.
-func (e *Engine) leaseFirst(ctx context.Context, space *reserve.Space, req reserve.Request, records reserve.Records) error {
+// leaseFirst takes a worker from the store and makes it the only one held. With
+// persist it outwaits a failing journal, since each new try would tie up a worker.
+func (e *Engine) leaseFirst(ctx context.Context, space *reserve.Space, req reserve.Request, records reserve.Records, persist bool) error {
 	era := e.Clock.Read().Era
 	grant, err := space.Acquire(ctx, req, records)
 	if err != nil {
@@ -178,10 +179,15 @@ func (e *Engine) leaseFirst(ctx context.Context, space *reserve.Space, req reser
 		e.install(era, newHolding(grant))
 		return nil
 	}
-	entry, err := e.journal.Enter(ctx, grant)
-	if err != nil {
-		return fmt.Errorf("firn: journal: %w", err)
+	for {
+		entry, err := e.journal.Enter(ctx, grant)
+		if err == nil {
+			e.install(era, newHolding(grant, entry))
+			return nil
+		}
+		err = fmt.Errorf("firn: journal: %w", err)
+		if e.setVacancyError(err); !persist || reserve.Sleep(ctx, maxBackoff) != nil {
+			return err
+		}
 	}
-	e.install(era, newHolding(grant, entry))
-	return nil
 }

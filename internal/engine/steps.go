@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/firn-id/firn/clock"
@@ -44,11 +45,19 @@ func (e *Engine) enterEra(era uint32) {
 
 // runJudge puts each forward step of more than MaxSkew to a witness.
 func (e *Engine) runJudge() {
+	var refused time.Time // when a witness last spoke against the step, or could not be asked
 	for wait := time.Duration(0); e.judge.wait(e.ctx, wait); {
 		r := e.Clock.Read()
 		var verdict error
 		if r.Offset < 0 {
-			if verdict = e.askWitness(r); verdict == nil {
+			var silence time.Duration
+			switch silence, verdict = e.askWitness(r); {
+			case verdict != nil:
+				refused = time.Now()
+			case time.Since(refused) < silence+rejudgePeriod && silence > 0:
+				// After an outage every record is old, and their holders need time to renew.
+				verdict = errors.New("other holders have yet to write")
+			default:
 				e.Clock.Follow(r)
 			}
 		}
@@ -67,7 +76,7 @@ func (e *Engine) runJudge() {
 	}
 }
 
-func (e *Engine) askWitness(r clock.Reading) error {
+func (e *Engine) askWitness(r clock.Reading) (silence time.Duration, err error) {
 	e.mu.Lock()
 	space := e.mu.space
 	var own []*reserve.Grant

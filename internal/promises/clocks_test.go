@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -146,6 +147,48 @@ func TestADeadHolderIsNoWitness(t *testing.T) {
 		if took := timed(func() { w.start(eightWorkers) }); took > 0 {
 			w.Errorf("waited %v for holders that died on this host an hour ago", took)
 		}
+	})
+}
+
+func TestAHolderThatDiedElsewhereIsWatchedOnce(t *testing.T) {
+	inBubbles(t, func(w *world) {
+		w.start(firn.Config{Workers: "7-8"}).crash()
+		const key = "default/workers/7"
+		old, _ := w.store.Load(w.Context(), key)
+		if ok, err := w.store.CompareAndSwap(w.Context(), key, old, bytes.Replace(old, []byte(`"host":"`), []byte(`"host":"other`), 1)); !ok {
+			w.Fatal(err)
+		}
+		for _, want := range []time.Duration{8 * time.Second, 0} {
+			time.Sleep(24 * time.Hour)
+			if took := timed(func() { w.start(firn.Config{}).stop() }); took != want {
+				w.Errorf("the start took %v, want %v", took, want)
+			}
+		}
+	})
+}
+
+func TestAHolderWhoseClockWasSetBackVouchesForTheNewTime(t *testing.T) {
+	inBubbles(t, func(w *world) {
+		w.startAt(firn.Config{}, time.Hour).step(-time.Hour)
+		time.Sleep(time.Minute)
+		w.start(firn.Config{}).wantTime(time.Now())
+	})
+}
+
+func TestAnOutageDoesNotSilenceTheWitnesses(t *testing.T) {
+	inBubbles(t, func(w *world) {
+		good, bad := w.start(firn.Config{}), w.start(firn.Config{})
+		time.Sleep(10 * time.Minute)
+		bad.step(year)
+		bad.wantTime(time.Now())
+		good.link.Set(faultstore.Down)
+		bad.link.Set(faultstore.Down)
+		time.Sleep(2 * time.Minute)
+		bad.link.Set(faultstore.Faults{})
+		time.Sleep(10 * time.Second)
+		good.link.Set(faultstore.Faults{})
+		time.Sleep(2 * time.Minute)
+		bad.wantTime(time.Now())
 	})
 }
 

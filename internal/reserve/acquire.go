@@ -2,6 +2,7 @@ package reserve
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,8 @@ type Request struct {
 	Avoid workers.Set
 	// OnWait is told why the request has to wait, each time it does.
 	OnWait func(why error)
+
+	patience time.Duration // how far ahead a mark can be and still be waited for, if not the usual
 }
 
 // freeAt returns when a record's worker becomes free, in Unix nanoseconds.
@@ -145,7 +148,7 @@ func pollInterval(records Records) time.Duration {
 // watch is alive.
 func (s *Space) outlook(req Request, records, watch Records) (time.Duration, error) {
 	now := req.Clock.Read().Now
-	patience := int64(max(minPatience, req.Reserve+time.Minute))
+	patience := int64(cmp.Or(req.patience, max(minPatience, req.Reserve+time.Minute)))
 	soonest, live, ours := int64(-1), int64(-1), 0
 	for w, r := range records {
 		if !req.Allowed.Has(w) {

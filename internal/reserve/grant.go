@@ -56,6 +56,10 @@ type Grant struct {
 	seen     []byte // the record to swap from
 	highest  uint64 // the highest mark seen in a record of this grant
 	released bool   // a give-back has been sent, or would have been
+	giving   uint64 // the mark of that give-back
+	// lowered is the mark of a stranger's record that shows, by being below the
+	// grant's, that the store has lost writes.
+	lowered uint64
 
 	backing   *Grant // for an entry of a journal: the store's grant
 	journaled bool   // a journal knows of the grant, so it is never given back
@@ -115,13 +119,19 @@ func (g *Grant) Renew(ctx context.Context) error {
 // Release gives back the positions from used on. The caller must have made sure
 // that none of them has been or will be issued. That holds from the call on,
 // whatever it returns, since the write may land at any later time.
+//
+// It leaves a stranger's record alone, unless lost writes have left that below
+// used: raising it then keeps the next holder from repeating the grant's IDs.
 func (g *Grant) Release(ctx context.Context, used uint64) error {
-	g.released = true
-	if g.journaled || g.taken.Load() {
+	g.released, g.giving = true, max(g.Start, min(used, g.Mark()))
+	if g.journaled {
+		g.giving = g.Mark() // other processes may have used more of it
+	}
+	repair := g.lowered > 0 && g.lowered < g.giving
+	if (g.journaled || g.taken.Load()) && !repair {
 		return nil
 	}
-	mark := max(g.Start, min(used, g.Mark()))
-	if err := g.write(ctx, func(int64) uint64 { return mark }); !errors.Is(err, ErrTaken) {
+	if err := g.write(ctx, func(int64) uint64 { return g.giving }); !errors.Is(err, ErrTaken) {
 		return err
 	}
 	return nil
@@ -164,8 +174,7 @@ func (g *Grant) write(ctx context.Context, markAt func(now int64) uint64) error 
 // reconcile decides whether the next swap may start from the current record.
 // It reports done for a give-back that has landed.
 func (g *Grant) reconcile(ctx context.Context, key string, current []byte) (done bool, err error) {
-	inherited := g.seen == nil && g.Mark() > 0
-	if bytes.Equal(current, g.seen) && (current == nil) == (g.seen == nil) && !inherited {
+	if bytes.Equal(current, g.seen) && (current == nil) == (g.seen == nil) {
 		return false, nil
 	}
 	r, err := g.space.parseRecord(key, current)
@@ -173,12 +182,16 @@ func (g *Grant) reconcile(ctx context.Context, key string, current []byte) (done
 		return false, err
 	}
 	own := r != nil && r.writtenBy(g.name)
-	if own && r.Released {
+	if own && r.Released && g.released {
 		return true, nil
 	}
-	// While the store keeps its writes, only a give-back takes a mark below ours.
-	lost := g.Mark() > 0 && (r == nil || *r.Mark < g.Mark() && !g.released)
-	if lost {
+	// While the store keeps its writes, no mark is below the grant's or its give-back's.
+	least := g.Mark()
+	if g.released {
+		least = g.giving
+	}
+	lost := g.Mark() > 0 && (r == nil || *r.Mark < least)
+	if lost && g.lowered == 0 {
 		if _, err := g.space.Refresh(ctx); err != nil {
 			return false, err
 		}
@@ -187,10 +200,13 @@ func (g *Grant) reconcile(ctx context.Context, key string, current []byte) (done
 			"namespace", g.space.Name, "worker", g.Worker, "record_gone", r == nil)
 	}
 	switch {
-	case own:
+	case own && !r.Released:
 		g.highest = max(g.highest, *r.Mark)
-	case lost && (r == nil || *r.Mark <= g.Start):
-		// The store is back to before the grant, and nobody else has any of it.
+	case lost && (r == nil || *r.Mark <= g.Start || g.released):
+		// Nobody else has any of the grant, or the swap only raises the mark.
+	case lost:
+		g.seen, g.lowered = current, *r.Mark // for Release to mend
+		fallthrough
 	default:
 		g.taken.Store(true)
 		return false, ErrTaken

@@ -67,6 +67,9 @@ func (j *Journal) Resume(ctx context.Context, s *Space, req Request, offline boo
 			entries = append(entries, w)
 		}
 	}
+	if !offline && allowed.Len() > 1 { // the store has others, so wait no longer than after a crash
+		req.patience = terms.MaxLead + journalHorizon + s.Layout.Tick
+	}
 	req.Allowed, req.Reserve = workers.Of(entries...), min(req.Reserve, journalHorizon)
 	entry, err = j.Space.acquire(ctx, req, records, func(entry *Grant, r *record) bool {
 		if !usable(r) {
@@ -79,6 +82,7 @@ func (j *Journal) Resume(ctx context.Context, s *Space, req Request, offline boo
 		g := s.newGrant(terms, entry.Worker, nil, horizon)
 		g.name, g.Start, g.highest, g.journaled = r.Backing.Grant, r.Backing.Start, r.Backing.Mark, true
 		g.mark.Store(r.Backing.Mark)
+		g.seen = []byte("unknown") // matches nothing, so the first renewal looks at the record
 		entry.backing = g
 		return true
 	})

@@ -213,6 +213,9 @@ func (s *Space) copyTo(ctx context.Context, c *Client, prefix string) (*Space, e
 		}
 		raise := there.Floor < s.Floor
 		there.Floor = max(there.Floor, s.Floor)
+		if c != s.client && there.Pool.String() != s.Pool.String() { // a journal follows the store
+			there.Pool, raise = s.Pool, true
+		}
 		return raise, there.checkLayout(s.Layout)
 	})
 }

@@ -71,7 +71,8 @@ func (s *Space) Vet(ctx context.Context, t Terms, maxSkew time.Duration) (Record
 		now := read()
 		var witness *record
 		for w, r := range records {
-			if r.agrees(r.Written, now, maxSkew) {
+			// A holder that is working off a step back has a wall clock to go by too.
+			if r.agrees(r.Written, now, maxSkew) || r.agrees(r.Written.Add(min(millis(r.WallMillis), 0)), now, maxSkew) {
 				return records, nil
 			}
 			if before := first[w]; before == nil || !bytes.Equal(before.raw, r.raw) {
@@ -82,8 +83,12 @@ func (s *Space) Vet(ctx context.Context, t Terms, maxSkew time.Duration) (Record
 			return nil, errSkew(now.Sub(witness.Written), "that of "+witness.Holder.String())
 		}
 		left := time.Until(deadline)
-		if left <= 0 {
+		if watch == 0 {
 			return records, nil
+		}
+		if left <= 0 {
+			s.bury(ctx, t, records)
+			return s.Records(ctx)
 		}
 		if !warned {
 			t.Logger.Warn("firn: no record agrees with this host's clock; watching whether their holders are alive",
@@ -99,6 +104,20 @@ func (s *Space) Vet(ctx context.Context, t Terms, maxSkew time.Duration) (Record
 		}
 		if err != nil {
 			return nil, err
+		}
+	}
+}
+
+// bury marks some records of holders that have been watched and found dead as
+// released, at the same mark, so that later starts need not watch them again.
+func (s *Space) bury(ctx context.Context, t Terms, dead Records) {
+	left := 16
+	for w, r := range dead {
+		if r.Released {
+			continue
+		}
+		if left--; s.newGrant(t, w, r, 0).Release(ctx, 0) != nil || left == 0 {
+			return
 		}
 	}
 }
@@ -124,21 +143,22 @@ func longestSilence(records Records) (longest time.Duration, suspect *record) {
 func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
 
 // ConfirmStep asks a witness whether the wall clock was right to jump forward
-// to where r shows it. It returns nil if so, or if there is no witness. The
-// records of own do not count.
-func (s *Space) ConfirmStep(ctx context.Context, r clock.Reading, maxSkew time.Duration, own []*Grant) error {
+// to where r shows it. It returns no error if so, or if there is no witness. In
+// that case silence is how long a holder that has not written lately could take
+// to speak up. The records of own do not count.
+func (s *Space) ConfirmStep(ctx context.Context, r clock.Reading, maxSkew time.Duration, own []*Grant) (silence time.Duration, err error) {
 	start := time.Now()
 	steady := func() time.Time { return time.Unix(0, r.Now).Add(time.Since(start)) }
 	wall := func() time.Time { return steady().Add(-r.Offset) }
 	if skew, ok, err := s.storeSkew(ctx, wall); skew.Abs() > maxSkew {
-		return errSkew(skew, "the store's")
+		return 0, errSkew(skew, "the store's")
 	} else if ok || err != nil {
-		return err
+		return 0, err
 	}
 
 	records, err := s.Records(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	onSystemClock := time.Since(wall()).Abs() < time.Second
 	var against *record
@@ -153,10 +173,15 @@ func (s *Space) ConfirmStep(ctx context.Context, r clock.Reading, maxSkew time.D
 		case rec.agrees(theirWall, steady(), maxSkew):
 			votes--
 			against = rec
+		case !rec.agrees(theirWall, wall(), maxSkew):
+			silence = max(silence, rec.renewal()+renewalSlack)
 		}
 	}
-	if against != nil && votes <= 0 {
-		return errSkew(-r.Offset, "that of "+against.Holder.String())
+	switch {
+	case votes > 0:
+		return 0, nil
+	case against != nil:
+		return 0, errSkew(-r.Offset, "that of "+against.Holder.String())
 	}
-	return nil
+	return silence, nil
 }
