@@ -146,8 +146,8 @@ func checkField(name string, value, largest int64) error {
 // meet on a tick's edge share no ID and leave none out; a tick that a span only
 // touches counts whole. If from equals to, the span is that instant's tick.
 //
-// To catch every ID issued during a span, start it MaxAge earlier
-// and end it MaxLead later (see [Config]).
+// To catch every ID issued during a span, start it MaxAge earlier and end it
+// MaxLead later (see [Config]).
 //
 // A span is cut to the layout's life. One wholly outside it is an
 // [ErrTimeOutOfRange].

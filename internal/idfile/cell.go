@@ -3,6 +3,7 @@ package idfile
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -48,22 +49,31 @@ var (
 )
 
 // parse reads one ID. A large one may have its thousands grouped.
-func (r *reader) parse(text []byte) (firn.ID, error) {
-	id, err := r.Encoding.Parse(string(text))
-	if err != nil && r.Encoding == firn.Decimal && len(text) < 64 && grouped.Match(text) {
-		if whole, err := firn.ParseID(string(nonDigits.ReplaceAll(text, nil))); err == nil && whole >= r.large {
-			return whole, nil
-		}
+func (r *reader) parse(text []byte) (firn.ID, bool) {
+	id, ok := r.parsePlain(text)
+	if !ok && r.Encoding == firn.Decimal && len(text) < 64 && grouped.Match(text) {
+		id, ok = r.parsePlain(nonDigits.ReplaceAll(text, nil))
+		return id, ok && id >= r.large
 	}
-	return id, err
+	return id, ok
+}
+
+// parsePlain looks at the text first, since most cells of a sample are no IDs
+// and their errors would be megabytes of garbage.
+func (r *reader) parsePlain(text []byte) (firn.ID, bool) {
+	if r.Encoding == firn.Decimal && (len(text) == 0 || slices.ContainsFunc(text, func(c byte) bool { return !isDigit(c) })) {
+		return 0, false
+	}
+	id, err := r.Encoding.Parse(string(text))
+	return id, err == nil
 }
 
 // parseSeveral reads text that is nothing but large IDs with separators between
 // them. It returns nil for any other, which could be one number in pieces.
 func (r *reader) parseSeveral(text []byte, separators string) (ids []firn.ID) {
 	for piece := range bytes.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune(separators, c) }) {
-		id, err := r.Encoding.Parse(string(piece))
-		if err != nil || id < r.large {
+		id, ok := r.parsePlain(piece)
+		if !ok || id < r.large {
 			return nil
 		}
 		ids = append(ids, id)
@@ -86,11 +96,11 @@ func (r *reader) classify(text []byte) kind {
 	if isNull(text) {
 		return empty
 	}
-	id, err := r.parse(text)
+	id, ok := r.parse(text)
 	switch {
-	case err == nil && id >= r.large, err != nil && (damaged.Match(text) || r.parseSeveral(text, " ") != nil):
+	case ok && id >= r.large, !ok && (damaged.Match(text) || r.parseSeveral(text, " ") != nil):
 		return largeID
-	case err == nil && (r.Encoding == firn.Decimal || !idWord.Match(text)):
+	case ok && (r.Encoding == firn.Decimal || !idWord.Match(text)):
 		return smallID
 	case numeric.Match(text):
 		return number

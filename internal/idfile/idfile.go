@@ -103,8 +103,12 @@ func (r *reader) absent(line int) {
 }
 
 func (r *reader) value(line int, text []byte) {
-	id, err := r.parse(text)
-	if err == nil {
+	id, err := r.Encoding.Parse(string(text))
+	ok := err == nil
+	if !ok {
+		id, ok = r.parse(text)
+	}
+	if ok {
 		r.id(line, id)
 		return
 	}
@@ -167,7 +171,7 @@ func (r *reader) detect(in *input) (format, error) {
 		return nil, err
 	}
 	if end := in.lineEnd(0); end > 0 && r.Column == "" {
-		if id, err := r.parse(in.rest()[:end]); err == nil && id >= r.large {
+		if id, ok := r.parse(in.rest()[:end]); ok && id >= r.large {
 			return (&table{reader: r}).read, nil // nothing that follows could change that
 		}
 	}

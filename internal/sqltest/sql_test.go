@@ -1,4 +1,4 @@
-package firn_test
+package sqltest
 
 import (
 	"database/sql"
@@ -18,6 +18,8 @@ import (
 )
 
 const createOrders = "CREATE TABLE orders (id BIGINT PRIMARY KEY, parent BIGINT)"
+
+const tweet firn.ID = 1541815603606036480
 
 // No float64 holds the last two.
 var storedIDs = []firn.ID{1, tweet + 1, math.MaxInt64}
