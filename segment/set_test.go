@@ -126,7 +126,11 @@ func testRaise(t *testing.T, cfg segment.Config) {
 	wantNext(t, counter(t, newSet(t, cfg), "raised"), 5e9)
 }
 
-func TestRaise(t *testing.T) { testRaise(t, segment.Config{Store: memstore.New()}) }
+// Time stands still here, so only its token tells a raise to the present value
+// from the record before it.
+func TestRaise(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { testRaise(t, segment.Config{Store: memstore.New()}) })
+}
 
 func TestStartAndRaiseKeepTheOffset(t *testing.T) {
 	set := newSet(t, segment.Config{Store: memstore.New(), Reserve: -1}, segment.Tag{Name: "t", Next: 100, Offset: 3, Increment: 5})
