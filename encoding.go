@@ -73,7 +73,7 @@ func (e Encoding) format(buf *textBuffer, id ID) []byte {
 		buf[i] = base36Symbols[n]
 	case Base58:
 		for ; n >= 58*58; n, i = n/(58*58), i-2 { // half as many wide divisions
-			pair := uint64(n % (58 * 58))
+			pair := uint32(n % (58 * 58))
 			buf[i-1], buf[i] = base58Symbols[pair/58], base58Symbols[pair%58]
 		}
 		for ; n >= 58; n, i = n/58, i-1 {

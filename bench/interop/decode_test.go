@@ -30,7 +30,7 @@ func TestDecodeAgrees(t *testing.T) {
 	for spec, theirs := range map[string]func(int64) (time.Time, int64, int64){
 		"twitter": func(n int64) (time.Time, int64, int64) {
 			id := snowflake.ID(n)
-			return time.UnixMilli(id.Time()), id.Node(), id.Step() //nolint:staticcheck // deprecated, but all that it has
+			return time.UnixMilli(id.Time()), id.Node(), id.Step()
 		},
 		"sonyflake": func(n int64) (time.Time, int64, int64) {
 			id, start := uint64(n), time.Date(2014, 9, 1, 0, 0, 0, 0, time.UTC)
