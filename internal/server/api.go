@@ -34,7 +34,7 @@ func (s *Server) serveIDs(w http.ResponseWriter, r *http.Request) {
 		id, err := s.issuer.ID()
 		s.answerOne(w, r, int64(id), err)
 	default:
-		ids, err := s.issuer.IDs(r.Context(), n)
+		ids, err := s.issuer.IDs(n)
 		s.answerBatch(w, r, ids, err)
 	}
 }
@@ -45,10 +45,10 @@ func (s *Server) serveTagIDs(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		s.fail(w, err)
 	case n == 1:
-		number, err := s.issuer.Number(r.Context(), r.PathValue("tag"))
+		number, err := s.issuer.Number(r.PathValue("tag"))
 		s.answerOne(w, r, number, err)
 	default:
-		numbers, err := s.issuer.Numbers(r.Context(), r.PathValue("tag"), n)
+		numbers, err := s.issuer.Numbers(r.PathValue("tag"), n)
 		s.answerBatch(w, r, numbers, err)
 	}
 }

@@ -17,7 +17,7 @@ func (s *Server) serveLeafID(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (s *Server) serveLeafNumber(w http.ResponseWriter, r *http.Request) {
-	number, err := s.issuer.Number(r.Context(), r.PathValue("key"))
+	number, err := s.issuer.Number(r.PathValue("key"))
 	s.answerLeaf(w, number, err)
 }
 

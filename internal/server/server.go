@@ -196,7 +196,9 @@ func serveHTTP(drain, abort context.Context, srv *http.Server, ln net.Listener) 
 	if srv.Shutdown(abort) != nil {
 		srv.Close()
 	}
-	<-failed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
 	return nil
 }
 

@@ -183,6 +183,10 @@ func TestAStopDoesNotWaitForEver(t *testing.T) {
 		r := newFixture(t).run()
 		r.dial(r.http).send(httpGet("/v1/ids?n=100000"))
 		r.dial(r.resp).send(commands("NEXTID 100000"))
+		r.gen.delay.Store(time.Minute)
+		defer time.Sleep(time.Minute) // for the two stalled calls to end
+		r.dial(r.http).send(httpGet("/v1/ids"))
+		r.dial(r.resp).send(commands("NEXTID"))
 		synctest.Wait()
 		start := time.Now()
 		r.stop()

@@ -8,7 +8,6 @@
 package batch
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -101,7 +100,7 @@ func NewDrawer[T ~int64](maxWait time.Duration) *Drawer[T] {
 }
 
 // Draw returns a batch of n numbers, 1 to Max, from a single call of fill.
-func (d *Drawer[T]) Draw(ctx context.Context, n int, fill func([]T) error) (Batch, error) {
+func (d *Drawer[T]) Draw(n int, fill func([]T) error) (Batch, error) {
 	var ids []T
 	if n <= small {
 		buf := d.small.Get().(*[small]T)
@@ -112,8 +111,6 @@ func (d *Drawer[T]) Draw(ctx context.Context, n int, fill func([]T) error) (Batc
 		case d.turns <- struct{}{}:
 		case <-time.After(d.maxWait):
 			return Batch{}, fmt.Errorf("%w: too many large batches at once; try again, or ask for fewer IDs", firn.ErrBusy)
-		case <-ctx.Done():
-			return Batch{}, ctx.Err()
 		}
 		defer func() { <-d.turns }()
 		buf := d.large.Get().(*[Max]T)

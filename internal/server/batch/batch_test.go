@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -42,7 +41,7 @@ func TestTextIsThatOfTheNumbersDrawn(t *testing.T) {
 	d := NewDrawer[int64](time.Second)
 	for range 300 {
 		ids := someNumbers(rng)
-		b, err := d.Draw(t.Context(), len(ids), func(buf []int64) error { copy(buf, ids); return nil })
+		b, err := d.Draw(len(ids), func(buf []int64) error { copy(buf, ids); return nil })
 		if err != nil || b.Len() != len(ids) {
 			t.Fatalf("drew %d of %d: %v", b.Len(), len(ids), err)
 		}
@@ -68,7 +67,7 @@ func TestTextIsThatOfTheNumbersDrawn(t *testing.T) {
 }
 
 func TestConsecutiveIDsPackIntoOneRun(t *testing.T) {
-	b, err := NewDrawer[int64](time.Second).Draw(t.Context(), Max, from(2e18))
+	b, err := NewDrawer[int64](time.Second).Draw(Max, from(2e18))
 	if err != nil || len(b.runs) != 1 {
 		t.Errorf("%d runs, %v", len(b.runs), err)
 	}
@@ -80,25 +79,20 @@ func TestLargeBatchesTakeTurnsAndSmallOnesPass(t *testing.T) {
 		release, errFill := make(chan struct{}), errors.New("no IDs")
 		for range buffers {
 			go func() {
-				if _, err := d.Draw(t.Context(), Max, func([]int64) error { <-release; return errFill }); !errors.Is(err, errFill) {
+				if _, err := d.Draw(Max, func([]int64) error { <-release; return errFill }); !errors.Is(err, errFill) {
 					t.Errorf("a failed fill gave %v", err)
 				}
 			}()
 		}
 		synctest.Wait()
-		if _, err := d.Draw(t.Context(), small, from(1)); err != nil {
+		if _, err := d.Draw(small, from(1)); err != nil {
 			t.Errorf("a small batch: %v", err)
 		}
-		if _, err := d.Draw(t.Context(), small+1, from(1)); !errors.Is(err, firn.ErrBusy) {
+		if _, err := d.Draw(small+1, from(1)); !errors.Is(err, firn.ErrBusy) {
 			t.Errorf("with every buffer in use: %v", err)
 		}
-		gone, cancel := context.WithCancel(t.Context())
-		cancel()
-		if _, err := d.Draw(gone, Max, from(1)); !errors.Is(err, context.Canceled) {
-			t.Errorf("for a client that has left: %v", err)
-		}
 		close(release)
-		if _, err := d.Draw(t.Context(), Max, from(1)); err != nil {
+		if _, err := d.Draw(Max, from(1)); err != nil {
 			t.Errorf("with the buffers free again: %v", err)
 		}
 	})
@@ -118,7 +112,7 @@ func TestParseSize(t *testing.T) {
 func BenchmarkDrawAndWrite(b *testing.B) {
 	d := NewDrawer[int64](time.Second)
 	for b.Loop() {
-		ids, err := d.Draw(b.Context(), Max, from(2e18))
+		ids, err := d.Draw(Max, from(2e18))
 		if err := errors.Join(err, ids.Write(io.Discard, Format{Between: "\n"})); err != nil {
 			b.Fatal(err)
 		}

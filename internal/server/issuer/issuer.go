@@ -11,7 +11,9 @@ import (
 	"github.com/firn-id/firn/segment"
 )
 
-// An Issuer is safe for concurrent use.
+// An Issuer is safe for concurrent use. Its calls take no context: each stall is
+// bounded by MaxWait, and net/http ends a request's context when a client has
+// only closed its sending side and still waits for the answer.
 type Issuer struct {
 	gen      firn.Generator
 	counters *segment.Set
@@ -29,24 +31,24 @@ func New(gen firn.Generator, counters *segment.Set, maxWait time.Duration) *Issu
 func (i *Issuer) ID() (firn.ID, error) { return i.gen.Next() }
 
 // IDs returns n new IDs, ascending; n is 1 to batch.Max.
-func (i *Issuer) IDs(ctx context.Context, n int) (batch.Batch, error) {
-	return i.ids.Draw(ctx, n, i.gen.Fill)
+func (i *Issuer) IDs(n int) (batch.Batch, error) {
+	return i.ids.Draw(n, i.gen.Fill)
 }
 
 // Number returns the next number of a tag.
-func (i *Issuer) Number(ctx context.Context, tag string) (int64, error) {
-	c, err := i.counters.Counter(ctx, tag)
+func (i *Issuer) Number(tag string) (int64, error) {
+	c, err := i.counters.Counter(context.Background(), tag)
 	if err != nil {
 		return 0, err
 	}
-	return c.NextContext(ctx)
+	return c.Next()
 }
 
 // Numbers returns the next n numbers of a tag; n is 1 to batch.Max.
-func (i *Issuer) Numbers(ctx context.Context, tag string, n int) (batch.Batch, error) {
-	c, err := i.counters.Counter(ctx, tag)
+func (i *Issuer) Numbers(tag string, n int) (batch.Batch, error) {
+	c, err := i.counters.Counter(context.Background(), tag)
 	if err != nil {
 		return batch.Batch{}, err
 	}
-	return i.numbers.Draw(ctx, n, func(dst []int64) error { return c.FillContext(ctx, dst) })
+	return i.numbers.Draw(n, c.Fill)
 }

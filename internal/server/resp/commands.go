@@ -102,7 +102,7 @@ func (c *session) incr(tag []byte) {
 	if string(tag) != c.tag {
 		c.tag = string(tag)
 	}
-	n, err := c.Issuer.Number(c.ctx, c.tag)
+	n, err := c.Issuer.Number(c.tag)
 	if err != nil {
 		c.fail(err)
 		return
@@ -138,7 +138,7 @@ func (c *session) nextIDs(size []byte) {
 		c.fail(err)
 		return
 	}
-	ids, err := c.Issuer.IDs(c.ctx, n)
+	ids, err := c.Issuer.IDs(n)
 	if err != nil {
 		c.fail(err)
 		return

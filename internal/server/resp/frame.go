@@ -2,7 +2,6 @@ package resp
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 
 	"github.com/tidwall/redcon"
@@ -15,11 +14,16 @@ const (
 )
 
 var (
-	errCommandSize = fmt.Errorf("Protocol error: a command is at most %d bytes", maxCommand)
-	errArgCount    = fmt.Errorf("Protocol error: a command has 0 to %d arguments", maxArgs)
-	errArgSize     = fmt.Errorf("Protocol error: an argument has 0 to %d bytes", maxArg)
-	errNotRESP     = errors.New("Protocol error: this is not the Redis protocol; check the port, and whether it uses TLS")
+	errCommandSize = protocolError("a command is at most %d bytes", maxCommand)
+	errArgCount    = protocolError("a command has 0 to %d arguments", maxArgs)
+	errArgSize     = protocolError("an argument has 0 to %d bytes", maxArg)
+	errNotRESP     = protocolError("this is not the Redis protocol; check the port, and whether it uses TLS")
 )
+
+// protocolError starts as the errors of Redis and of redcon do.
+func protocolError(format string, args ...any) error {
+	return fmt.Errorf("%s: %s", "Protocol error", fmt.Sprintf(format, args...))
+}
 
 // nextCommand splits the first command off data, reusing args. It returns data
 // whole while that command is incomplete. An error must end the connection.

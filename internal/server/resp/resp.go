@@ -47,7 +47,12 @@ type Server struct {
 // end of abort cuts that short.
 func (s *Server) Serve(drain, abort context.Context, ln net.Listener) error {
 	var conns sync.WaitGroup
-	defer conns.Wait()
+	defer func() {
+		// A session that is drawing a batch ends only with it, or with the generator.
+		wait, done := context.WithCancel(abort)
+		go func() { conns.Wait(); done() }()
+		<-wait.Done()
+	}()
 	defer context.AfterFunc(drain, func() { ln.Close() })()
 	for id := int64(1); ; id++ {
 		conn, err := ln.Accept()
@@ -68,7 +73,6 @@ func (s *Server) Serve(drain, abort context.Context, ln net.Listener) error {
 // A session is one client's connection.
 type session struct {
 	*Server
-	ctx  context.Context // ends when the server gives up on its clients
 	conn net.Conn
 	out  *bufio.Writer // keeps its first error, which the next Flush returns
 	id   int64
@@ -89,7 +93,7 @@ func (s *Server) serveConn(drain, abort context.Context, conn net.Conn, id int64
 	defer context.AfterFunc(abort, func() { conn.Close() })()
 	defer context.AfterFunc(drain, func() { _ = conn.SetReadDeadline(time.Now()) })()
 
-	c := &session{Server: s, ctx: abort, conn: conn, out: bufio.NewWriter(timedWriter{conn, s.WriteTimeout}), id: id}
+	c := &session{Server: s, conn: conn, out: bufio.NewWriter(timedWriter{conn, s.WriteTimeout}), id: id}
 	if !s.Tokens.Empty() {
 		c.authBy = time.Now().Add(s.ReadTimeout)
 	}
