@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/goleak"
 
 	"github.com/firn-id/firn"
@@ -218,6 +220,38 @@ func TestRedisSentinel(t *testing.T) {
 	if got := trial.Load(t, open(t, master.URL()+"/2"), "k"); string(got) != string(want) {
 		t.Errorf("the master has %q, want %q", got, want)
 	}
+}
+
+// The user has the rights that docs/stores.md asks for.
+func TestRedisCluster(t *testing.T) {
+	_, busPort, _ := strings.Cut(testserver.DeadAddr(t), ":")
+	server := testserver.StartWith(t, testserver.Redis, testserver.Options{Settings: strings.Fields(
+		"--cluster-enabled yes --cluster-announce-ip 127.0.0.1 --cluster-port " + busPort +
+			" --user app on >sesame ~firn +eval +evalsha +hget +hset +hscan +time +info +config|get +cluster|slots +command")})
+	admin := redis.NewClient(&redis.Options{Addr: server.Addr()})
+	defer admin.Close()
+	trial.Must(t, admin.ClusterAddSlotsRange(t.Context(), 0, 16383).Err())
+	trial.Eventually(t, func(ctx context.Context) error { return admin.Del(ctx, "firn").Err() })
+	trial.Write(t, open(t, "redis://app:sesame@"+testserver.DeadAddr(t)+","+server.Addr()+"?cluster=true"))
+}
+
+// The user has the rights that docs/stores.md asks for.
+func TestEtcdLeastPrivileges(t *testing.T) {
+	server := testserver.StartWith(t, testserver.Etcd, testserver.Options{Password: "sesame"})
+	root, err := clientv3.New(clientv3.Config{Endpoints: server.Addrs(), Username: "root", Password: "sesame"})
+	trial.Must(t, err)
+	defer root.Close()
+	must := func(_ any, err error) { trial.Must(t, err) }
+	must(root.RoleAdd(t.Context(), "app"))
+	must(root.RoleGrantPermission(t.Context(), "app", "/firn/", clientv3.GetPrefixRangeEnd("/firn/"), clientv3.PermissionType(clientv3.PermReadWrite)))
+	must(root.UserAdd(t.Context(), "app", "sesame"))
+	must(root.UserGrantRole(t.Context(), "app", "app"))
+
+	url := strings.Replace(server.URL(), "root", "app", 1)
+	s := open(t, url)
+	trial.Write(t, s)
+	must(s.List(t.Context(), ""))
+	failsToOpen(t, t.Context(), url+"/other", "permission denied")
 }
 
 func TestEtcdTokenExpires(t *testing.T) {

@@ -80,6 +80,19 @@ func TestUnfitServerIsRefused(t *testing.T) {
 	trial.Fails(t, err, "Ring")
 }
 
+// These are the rights that docs/stores.md asks for.
+func TestLeastPrivileges(t *testing.T) {
+	addr := testserver.Start(t, testserver.Redis).Addr()
+	admin, _ := connect(t, addr)
+	do(t, admin, "ACL SETUSER app on >password ~firn +eval +evalsha +hget +hset +hscan +time +info +config|get +select")
+	s := on(t, redis.NewClient(&redis.Options{Addr: addr, Username: "app", Password: "password", DB: 1}))
+	trial.Write(t, s)
+	_, err := s.List(t.Context(), "")
+	trial.Must(t, err)
+	_, err = s.Now(t.Context())
+	trial.Must(t, err)
+}
+
 func do(t *testing.T, client *redis.Client, command string) {
 	t.Helper()
 	var args []any

@@ -16,7 +16,7 @@ import (
 )
 
 // hostLimit is how long one host of several may take before the next is tried.
-const hostLimit = 2 * time.Second
+const hostLimit = 3 * time.Second
 
 // Open returns a pool whose sessions have autocommit on. It touches no server,
 // and ignores the parameters that only the store takes.
