@@ -12,7 +12,9 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/clock"
+	_ "github.com/firn-id/firn/internal/cursor" // a Lease's methods inline only if it is imported directly
 	"github.com/firn-id/firn/internal/engine"
+	"github.com/firn-id/firn/internal/inline"
 )
 
 const (
@@ -49,12 +51,18 @@ func New(ctx context.Context, cfg firn.Config) (*Node, error) {
 // Next returns an ID larger than any the node has returned. It waits, up to
 // MaxWait, only if the layout's rate or the reservation is used up.
 func (n *Node) Next() (firn.ID, error) {
-	lease := n.engine.Lease()
-	if position, ok := lease.Peek(n.clock.Coarse()); ok && position%wakeEvery != 0 && lease.Advance(position) {
+	return inline.Call(func() (firn.ID, error) {
+		lease := n.engine.Lease()
+		position, ok := lease.Peek(n.clock.Coarse())
+		if !ok || position%wakeEvery == 0 || !lease.Advance(position) {
+			return n.nextSlow()
+		}
 		return firn.ID(lease.ID(position)), nil
-	}
-	return n.next(context.Background())
+	})
 }
+
+//go:noinline
+func (n *Node) nextSlow() (firn.ID, error) { return n.next(context.Background()) }
 
 // NextContext is Next, except that it fails once ctx has ended.
 func (n *Node) NextContext(ctx context.Context) (firn.ID, error) {

@@ -9,37 +9,50 @@ import (
 	"github.com/firn-id/firn/internal/engine"
 )
 
-// A block is a run of minted IDs: those after last, step apart, up to end. They
-// are reserved for good, so a block stays safe to serve whatever becomes of the
-// lease that it came from. It has one owner at a time.
+// A block is a run of minted IDs: from next on, step apart, up to end. They are
+// reserved for good, so a block stays safe to serve whatever becomes of the lease
+// that it came from. It has one owner at a time.
+//
+// IDs are unsigned here because end can lie one step past the largest int64.
 type block struct {
-	last, end, step firn.ID
-	// The block may be served while the clock is from opens to opens+life.
-	opens int64
-	life  uint64
+	next, end, step uint64
+	// checked is the coarse time at which the block was last found fit to serve.
+	// The hot path only asks whether the clock still reads that.
+	checked int64
+	start   int64 // of its tick
 }
 
-func (g *Generator) newBlock(run cursor.Run) block {
-	first, step := firn.ID(run.First), firn.ID(run.Step)
-	return block{
-		last: first - step, end: first + step*firn.ID(run.Len-1), step: step,
-		opens: run.Start - int64(g.engine.MaxLead), life: g.life,
+func newBlock(run cursor.Run) block {
+	first, step := uint64(run.First), uint64(run.Step)
+	return block{next: first, end: first + step*uint64(run.Len), step: step, start: run.Start}
+}
+
+// A window is how far before and after the start of its tick a block may be served.
+type window struct{ before, after int64 }
+
+func newWindow(s *engine.Settings) window {
+	// The coarse clock is up to two periods late by design.
+	late := 2 * s.Period()
+	return window{before: int64(s.MaxLead + late), after: int64(s.Spec.Tick + s.MaxAge - late)}
+}
+
+// check reports whether the block has an ID to serve at now. It has none if it is
+// too old, the clock is parked, or the clock has stepped back under Switch.
+func (b *block) check(now int64, w window) bool {
+	if b.next == b.end || now < b.start-w.before || now > b.start+w.after {
+		return false
 	}
+	b.checked = now
+	return true
 }
-
-// usable reports whether the block has an ID to serve at now. One comparison
-// rules out a block that is too old, a parked clock, and a clock that has
-// stepped back under Switch.
-func (b *block) usable(now int64) bool { return b.last < b.end && uint64(now-b.opens) <= b.life }
 
 func (b *block) take() firn.ID {
-	b.last += b.step
-	return b.last
+	id := b.next
+	b.next += b.step
+	return firn.ID(id)
 }
 
-func (b *block) len() int64 {
-	return int64(b.end-b.last) >> (bits.TrailingZeros64(uint64(b.step)) & 63)
-}
+func (b *block) len() int64 { return int64((b.end - b.next) >> (bits.TrailingZeros64(b.step) & 63)) }
 
 // A pace follows how fast one consumer uses up its blocks, and sizes them to
 // last a millisecond or two.
@@ -60,7 +73,7 @@ func (p *pace) advance(b *block, now int64) {
 	elapsed := now - p.since
 	switch {
 	case p.size == 0:
-	case b.last < b.end && elapsed >= paceWindow || elapsed < 0: // it aged out, or the clock parked or stepped
+	case b.next != b.end && elapsed >= paceWindow || elapsed < 0: // it aged out, or the clock parked or stepped
 		p.size = 0
 	case elapsed < paceWindow:
 		p.size = max(p.size, p.served)

@@ -26,7 +26,7 @@ func (f *filler) init(ringSize int) {
 
 // pop returns a block that can be served at now, dropping those that cannot,
 // and notes the demand for one of the given size.
-func (f *filler) pop(now, size int64) (block, bool) {
+func (f *filler) pop(now, size int64, w window) (block, bool) {
 	if f.ring == nil || now == clock.Parked {
 		return block{}, false
 	}
@@ -35,7 +35,7 @@ func (f *filler) pop(now, size int64) (block, bool) {
 		f.size.Store(size)
 	}
 	for {
-		if b, ok := f.ring.TryPop(); !ok || b.usable(now) {
+		if b, ok := f.ring.TryPop(); !ok || b.check(now, w) {
 			return b, ok
 		}
 	}
@@ -55,7 +55,7 @@ func (g *Generator) restock(int64) {
 	want := int(min(f.asked.Swap(0), int64(f.ring.Cap())))
 	for range want - f.ring.Len() {
 		run, ok := g.engine.TryTake(f.size.Load())
-		if !ok || !f.push(g.newBlock(run)) {
+		if !ok || !f.push(newBlock(run)) {
 			return
 		}
 	}

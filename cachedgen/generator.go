@@ -21,14 +21,15 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/clock"
 	"github.com/firn-id/firn/internal/engine"
+	"github.com/firn-id/firn/internal/inline"
 )
 
 // A Generator is a firn.Generator. Its methods are safe for concurrent use.
 type Generator struct {
-	shards []shard // indexed by P
+	shards [maxShards]shard // indexed by P; first, so that they are aligned
 	clock  *clock.Clock
 	engine *engine.Engine
-	life   uint64 // of every block
+	window window
 	filler filler
 
 	_              cpu.CacheLinePad
@@ -46,9 +47,7 @@ func New(ctx context.Context, cfg firn.Config) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Generator{shards: newShards()}
-	// The coarse clock is up to two periods late by design, so blocks end that much sooner.
-	g.life = uint64(s.MaxLead + s.Spec.Tick + s.MaxAge - 2*s.Period())
+	g := &Generator{window: newWindow(&s)}
 	g.filler.init(s.RingSize)
 	if g.engine, err = engine.Start(ctx, s, g.restock); err != nil {
 		return nil, err
@@ -60,22 +59,32 @@ func New(ctx context.Context, cfg firn.Config) (*Generator, error) {
 // Next returns a new ID. It waits, up to MaxWait, only if the rate of all its
 // workers or the reservation is used up.
 func (g *Generator) Next() (firn.ID, error) {
-	// This is fromShard, written out because that does not inline.
-	if s := g.pin(); s != nil && s.usable(g.clock.Coarse()) {
-		id := s.take()
-		s.unpin()
-		return id, nil
-	} else {
-		s.unpin()
-	}
-	return g.refill(context.Background())
+	return inline.Call(func() (firn.ID, error) {
+		p := g.pin()
+		if uint(p) < maxShards {
+			if s := &g.shards[p]; s.checked == g.clock.Coarse() && s.next != s.end {
+				id := s.take()
+				g.unpin(p)
+				return id, nil
+			}
+		}
+		g.unpin(p)
+		return g.nextSlow()
+	})
 }
+
+//go:noinline
+func (g *Generator) nextSlow() (firn.ID, error) { return g.next(context.Background()) }
 
 // NextContext is Next, except that it fails once ctx has ended.
 func (g *Generator) NextContext(ctx context.Context) (firn.ID, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
+	return g.next(ctx)
+}
+
+func (g *Generator) next(ctx context.Context) (firn.ID, error) {
 	if id := g.fromShard(); id != 0 {
 		return id, nil
 	}
@@ -84,11 +93,11 @@ func (g *Generator) NextContext(ctx context.Context) (firn.ID, error) {
 
 // fromShard returns an ID from this P's block, or zero.
 func (g *Generator) fromShard() (id firn.ID) {
-	s := g.pin()
-	if s != nil && s.usable(g.clock.Coarse()) {
+	s, p := g.pinShard()
+	if s != nil && s.check(g.clock.Coarse(), g.window) {
 		id = s.take()
 	}
-	s.unpin()
+	g.unpin(p)
 	return id
 }
 
@@ -96,17 +105,17 @@ func (g *Generator) fromShard() (id firn.ID) {
 func (g *Generator) refill(ctx context.Context) (firn.ID, error) {
 	now := g.clock.Coarse()
 	var size int64
-	s := g.pin()
+	s, p := g.pinShard()
 	if s != nil {
 		s.pace.advance(&s.block, now)
 		size = min(s.pace.size, int64(g.engine.BlockSize))
 	}
-	s.unpin()
+	g.unpin(p)
 	if size == 0 {
 		return g.single(ctx)
 	}
 
-	b, ok := g.filler.pop(now, size)
+	b, ok := g.filler.pop(now, size, g.window)
 	if !ok {
 		g.misses.Inc()
 		g.clock.Wake()
@@ -120,7 +129,7 @@ func (g *Generator) refill(ctx context.Context) (firn.ID, error) {
 				return id, err
 			}
 		}
-		b = g.newBlock(run)
+		b = newBlock(run)
 	}
 	return g.serve(b), nil
 }
@@ -135,11 +144,11 @@ func (g *Generator) single(ctx context.Context) (firn.ID, error) {
 	g.issued.Inc()
 	if g.calls.Busy(run.Now) {
 		g.clock.Wake()
-		s := g.pin()
+		s, p := g.pinShard()
 		if s != nil {
 			s.pace = pace{since: run.Now - paceWindow/2, size: firstBlock}
 		}
-		s.unpin()
+		g.unpin(p)
 	}
 	return firn.ID(run.First), nil
 }
@@ -148,13 +157,14 @@ func (g *Generator) single(ctx context.Context) (firn.ID, error) {
 func (g *Generator) serve(b block) firn.ID {
 	n := b.len()
 	id, now := b.take(), g.clock.Coarse()
-	s := g.pin()
-	if s != nil && !s.usable(now) {
+	s, p := g.pinShard()
+	if s != nil && !s.check(now, g.window) {
 		s.block, b = b, block{}
+		s.check(now, g.window)
 		s.pace.served += n
 	}
-	s.unpin()
-	if b.last < b.end { // another goroutine refilled the shard first
+	g.unpin(p)
+	if b.next != b.end { // another goroutine refilled the shard first
 		g.filler.push(b)
 		n = 1
 	}

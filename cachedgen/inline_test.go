@@ -6,10 +6,18 @@ import (
 	"testing"
 )
 
-// A call would cost more than all that Local.Next does.
-func TestLocalNextInlines(t *testing.T) {
-	out, err := exec.Command("go", "build", "-gcflags=-m", ".").CombinedOutput()
-	if err != nil || !strings.Contains(string(out), "can inline (*Local).Next\n") {
-		t.Errorf("Local.Next does not inline (%v); see go build -gcflags=-m=2", err)
+// A call would cost more than all that Local.Next does, and a fifth of the others.
+func TestNextInlinesIntoItsCallers(t *testing.T) {
+	out, err := exec.Command("go", "build", "-gcflags=-m", "./testdata/caller").CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for _, call := range []string{
+		"cachedgen.(*Generator).Next", "cachedgen.(*Local).Next", "cachedgen.(*block).take",
+		"atomicnode.(*Node).Next", "cursor.(*Lease).Peek", "cursor.(*Lease).Advance",
+	} {
+		if !strings.Contains(string(out), "inlining call to "+call+"\n") {
+			t.Errorf("%s does not inline; see go build -gcflags=-m=2", call)
+		}
 	}
 }

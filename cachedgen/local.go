@@ -8,6 +8,7 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/clock"
 	"github.com/firn-id/firn/internal/engine"
+	"github.com/firn-id/firn/internal/inline"
 )
 
 // A Local is a source of ascending IDs for one goroutine at a time. It owns its
@@ -18,6 +19,7 @@ type Local struct {
 	_ cpu.CacheLinePad
 	block
 	clock *clock.Clock
+	err   error // of the latest refill
 	g     *Generator
 	pace  pace
 	calls engine.Meter
@@ -34,36 +36,34 @@ func (*noCopy) Unlock() {}
 func (g *Generator) Local() *Local { return &Local{clock: g.clock, g: g} }
 
 // Next returns an ID larger than any that l has returned.
-func (l *Local) Next() (id firn.ID, err error) {
-	err = l.next((*Local).refill)
-	return l.last, err
+func (l *Local) Next() (firn.ID, error) {
+	return inline.Call(func() (firn.ID, error) {
+		// With one exit and the error in memory, the common case runs straight through.
+		if l.checked != l.clock.Coarse() || l.next == l.end {
+			l.refill()
+		}
+		return l.take(), l.err
+	})
 }
 
-// next takes its slow path as an argument, because the compiler then counts that
-// call as cheap enough for Next to inline.
-func (l *Local) next(slow func(*Local) error) (err error) {
-	if l.last < l.end && uint64(l.clock.Coarse()-l.opens) <= l.life {
-		l.last += l.step
+// refill leaves l with an ID to take, or with l.err and a block that yields zero.
+// It mints from the cursor rather than the ring, whose blocks may be older than
+// the last.
+func (l *Local) refill() {
+	g, now := l.g, l.clock.Coarse()
+	if l.check(now, g.window) {
 		return
 	}
-	return slow(l)
-}
-
-// refill mints from the cursor rather than the ring, whose blocks may be older
-// than the last. It leaves the ID to return, or zero, in l.last.
-func (l *Local) refill() error {
-	g := l.g
-	l.pace.advance(&l.block, l.clock.Coarse())
+	l.pace.advance(&l.block, now)
 	size := min(max(l.pace.size, 1), int64(g.engine.BlockSize))
 	if l.pace.size > 0 {
 		l.clock.Wake()
 	}
 	run, ok := g.engine.TryTake(size)
 	if !ok {
-		var err error
-		if run, err = g.engine.Take(context.Background(), size, nil); err != nil {
+		if run, l.err = g.engine.Take(context.Background(), size, nil); l.err != nil {
 			l.block = block{}
-			return err
+			return
 		}
 	}
 	if l.pace.size == 0 && l.calls.Busy(run.Now) {
@@ -71,7 +71,6 @@ func (l *Local) refill() error {
 	}
 	l.pace.served += run.Len
 	g.issued.Add(uint64(run.Len))
-	l.block = g.newBlock(run)
-	l.take()
-	return nil
+	l.block, l.err = newBlock(run), nil
+	l.check(l.clock.Coarse(), g.window)
 }

@@ -15,13 +15,8 @@ func procUnpin()
 // shardLock is empty: a pinned goroutine is the only one that runs on its P.
 type shardLock struct{}
 
-// pin keeps the goroutine on its P and returns that P's shard, or nil if it has
-// none. The caller must unpin the result soon, nil or not.
-func (g *Generator) pin() *shard {
-	if p := procPin(); uint(p) < uint(len(g.shards)) {
-		return &g.shards[p]
-	}
-	return nil
-}
+// pin keeps the goroutine on its P and returns that P's number. If there is a
+// shard of that number, it is the caller's until unpin, which must follow soon.
+func (*Generator) pin() int { return procPin() }
 
-func (*shard) unpin() { procUnpin() }
+func (*Generator) unpin(int) { procUnpin() }

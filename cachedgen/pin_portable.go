@@ -7,19 +7,17 @@ import "sync"
 // shardLock stands in for pinning, which the race detector cannot see.
 type shardLock struct{ sync.Mutex }
 
-// pin locks and returns the first shard that nobody is using, or nil. The caller
-// must unpin the result soon, nil or not.
-func (g *Generator) pin() *shard {
-	for i := range g.shards {
-		if s := &g.shards[i]; s.lock.TryLock() {
-			return s
-		}
+// pin locks the first shard that nobody is using and returns its number, or
+// maxShards if there is none. The caller must unpin the result soon.
+func (g *Generator) pin() (p int) {
+	for p < maxShards && !g.shards[p].lock.TryLock() {
+		p++
 	}
-	return nil
+	return p
 }
 
-func (s *shard) unpin() {
-	if s != nil {
-		s.lock.Unlock()
+func (g *Generator) unpin(p int) {
+	if p < maxShards {
+		g.shards[p].lock.Unlock()
 	}
 }

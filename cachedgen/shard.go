@@ -1,22 +1,29 @@
 package cachedgen
 
-import (
-	"runtime"
+import "unsafe"
 
-	"golang.org/x/sys/cpu"
-)
+// maxShards is the most Ps that get blocks; any beyond that mint singly. A fixed
+// number spares the hot path two loads, and copes with any change of GOMAXPROCS.
+const maxShards = 512
 
-// A shard is one P's block. Only the goroutine between pin and unpin touches
-// it, and that one must not block.
+// A shard is one P's block. Only the goroutine between pin and unpin touches it,
+// and that one must not block. It fills 128 bytes: one cache line on some
+// processors, and a pair that is fetched together on the others.
 type shard struct {
-	block
-	pace pace
-	lock shardLock
-	_    [2]cpu.CacheLinePad // two, since cores fetch lines in pairs
+	shardState
+	_ [128 - unsafe.Sizeof(shardState{})]byte
 }
 
-// newShards makes a shard for every P that is likely to exist. Should GOMAXPROCS
-// be raised beyond that, the other Ps mint singly.
-func newShards() []shard {
-	return make([]shard, max(runtime.GOMAXPROCS(0), runtime.NumCPU(), 64))
+type shardState struct {
+	lock shardLock
+	block
+	pace pace
+}
+
+// pinShard is pin, and also returns the caller's shard, or nil if it has none.
+func (g *Generator) pinShard() (s *shard, p int) {
+	if p = g.pin(); p < maxShards {
+		s = &g.shards[p]
+	}
+	return s, p
 }

@@ -251,4 +251,3 @@ func TestStoredFormat1(t *testing.T) {
 		}
 	})
 }
-
