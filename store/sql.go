@@ -22,7 +22,7 @@ import (
 func tunePool(db *sql.DB) {
 	db.SetMaxOpenConns(maxConns)
 	db.SetMaxIdleConns(maxConns)
-	db.SetConnMaxIdleTime(2 * time.Second)
+	db.SetConnMaxIdleTime(5 * time.Second)
 	db.SetConnMaxLifetime(time.Minute) // a demoted primary may keep its connections open
 }
 
