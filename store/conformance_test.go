@@ -35,16 +35,19 @@ func apart(kind testserver.Kind, url string, n int) string {
 }
 
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	t.Run("memory", func(t *testing.T) {
 		storetest.Run(t, func(*testing.T) firn.Store { return memstore.New() })
 	})
 	for _, scheme := range []string{"file", "sqlite"} {
 		t.Run(scheme, func(t *testing.T) {
+			t.Parallel()
 			storetest.Run(t, func(t *testing.T) firn.Store { return open(t, scheme+":"+filepath.Join(t.TempDir(), "a b%41#雪")) })
 		})
 	}
 	for _, kind := range append([]testserver.Kind{testserver.EtcdCluster}, testserver.All...) {
 		t.Run(string(kind), func(t *testing.T) {
+			t.Parallel()
 			server, n := testserver.Start(t, kind), 0
 			storetest.Run(t, func(t *testing.T) firn.Store {
 				n++

@@ -43,7 +43,7 @@ func failsToOpen(t *testing.T, ctx context.Context, url string, causes ...string
 }
 
 // TestServers takes each server, behind a password, through all that can go
-// wrong between it and one client.
+// wrong between it and one client. It runs alone, since it counts goroutines.
 func TestServers(t *testing.T) {
 	for _, kind := range testserver.All {
 		t.Run(string(kind), func(t *testing.T) {
@@ -147,6 +147,7 @@ func restart(t *testing.T, kind testserver.Kind, server *testserver.Server) {
 }
 
 func TestTLS(t *testing.T) {
+	t.Parallel()
 	stranger, _ := testserver.StartWith(t, testserver.Redis, testserver.Options{TLS: true}).Certificate()
 	for _, kind := range testserver.All {
 		t.Run(string(kind), func(t *testing.T) {
@@ -171,6 +172,7 @@ func TestTLS(t *testing.T) {
 }
 
 func TestUnsafeIsOptIn(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		kind     testserver.Kind
 		settings []string
@@ -200,6 +202,7 @@ func TestUnsafeIsOptIn(t *testing.T) {
 }
 
 func TestMySQLURLForcesAutocommitAndFindsThePrimary(t *testing.T) {
+	t.Parallel()
 	replica := testserver.StartWith(t, testserver.MySQL, testserver.Options{Settings: []string{"--read-only"}})
 	primary := testserver.StartWith(t, testserver.MySQL, testserver.Options{Settings: []string{"--autocommit=0"}})
 	want := trial.Write(t, open(t, primary.URLAt(replica.Addr(), primary.Addr())))
@@ -209,6 +212,7 @@ func TestMySQLURLForcesAutocommitAndFindsThePrimary(t *testing.T) {
 }
 
 func TestRedisSentinel(t *testing.T) {
+	t.Parallel()
 	master := testserver.StartWith(t, testserver.Redis, testserver.Options{Password: "sesame"})
 	sentinel := testserver.StartWith(t, testserver.Sentinel, testserver.Options{Settings: []string{
 		"sentinel monitor main " + strings.Replace(master.Addr(), ":", " ", 1) + " 1",
@@ -224,6 +228,7 @@ func TestRedisSentinel(t *testing.T) {
 
 // The user has the rights that docs/stores.md asks for.
 func TestRedisCluster(t *testing.T) {
+	t.Parallel()
 	_, busPort, _ := strings.Cut(testserver.DeadAddr(t), ":")
 	server := testserver.StartWith(t, testserver.Redis, testserver.Options{Settings: strings.Fields(
 		"--cluster-enabled yes --cluster-announce-ip 127.0.0.1 --cluster-port " + busPort +
@@ -237,6 +242,7 @@ func TestRedisCluster(t *testing.T) {
 
 // The user has the rights that docs/stores.md asks for.
 func TestEtcdLeastPrivileges(t *testing.T) {
+	t.Parallel()
 	server := testserver.StartWith(t, testserver.Etcd, testserver.Options{Password: "sesame"})
 	root, err := clientv3.New(clientv3.Config{Endpoints: server.Addrs(), Username: "root", Password: "sesame"})
 	trial.Must(t, err)
@@ -255,6 +261,7 @@ func TestEtcdLeastPrivileges(t *testing.T) {
 }
 
 func TestEtcdTokenExpires(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("waits for a token to expire")
 	}
@@ -269,6 +276,7 @@ func TestEtcdTokenExpires(t *testing.T) {
 
 // A server that has less history than its client has seen turns the client away.
 func TestZooKeeperRestoredFromBackup(t *testing.T) {
+	t.Parallel()
 	server := testserver.Start(t, testserver.ZooKeeper)
 	s := open(t, server.URL())
 	for range 10 {

@@ -27,6 +27,7 @@ func connect(t *testing.T, dsn string, opts sqlitestore.Options) (*sql.DB, *sqli
 func TestCallersPool(t *testing.T) {
 	for _, mode := range []string{"delete", "wal"} {
 		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
 			storetest.Run(t, func(t *testing.T) firn.Store {
 				db, s := connect(t, filepath.Join(t.TempDir(), "db"), sqlitestore.Options{})
 				_, err := db.Exec("PRAGMA journal_mode = " + mode)
