@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os/exec"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/firn-id/firn/internal/server/servetest"
@@ -48,11 +51,11 @@ func (b *bench) soakUnder(name, protocol string, load func(context.Context, *ser
 
 		var sizes []float64
 		for start := time.Now(); time.Since(start) < b.soak || len(sizes) < 3; time.Sleep(200 * time.Millisecond) {
-			size, err := metric(s.HTTP, "process_resident_memory_bytes")
+			size, err := residentMiB(s.PID())
 			if err := errors.Join(err, context.Cause(ctx)); err != nil {
 				return err
 			}
-			sizes = append(sizes, size/(1<<20))
+			sizes = append(sizes, size)
 		}
 		open, err := metric(s.HTTP, `firn_server_connections{protocol="`+protocol+`"}`)
 		failed, err2 := metric(s.HTTP, "firn_server_errors_total")
@@ -69,4 +72,15 @@ func (b *bench) soakUnder(name, protocol string, load func(context.Context, *ser
 			fmt.Sprintf("%.0f MiB at most", peak), fmt.Sprintf("flat, %d MiB", memoryTarget), peak < memoryTarget && last <= flat*middle)
 		return nil
 	})
+}
+
+// residentMiB asks ps, since the garbage of frequent scrapes of /metrics would
+// look like growth until the server's first collection.
+func residentMiB(pid int) (float64, error) {
+	out, err := exec.Command("ps", "-o", "rss=", "-p", strconv.Itoa(pid)).Output()
+	if err != nil {
+		return 0, fmt.Errorf("ps: %w", err)
+	}
+	kib, err := strconv.ParseFloat(strings.TrimSpace(string(out)), 64)
+	return kib / 1024, err
 }
