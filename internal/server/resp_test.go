@@ -10,6 +10,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/firntest"
+	"github.com/firn-id/firn/segment"
 )
 
 // commands encodes each line as a client library does.
@@ -77,6 +78,15 @@ func TestRESPCommands(t *testing.T) {
 	r.gen.Fail(firn.ErrStoreUnavailable)
 	if got := r.talk(commands("NEXTID", "NEXTID 5")); got != strings.Repeat("-TRYAGAIN store unavailable\r\n", 2) {
 		t.Errorf("with no ID to be had: %q", got)
+	}
+}
+
+func TestRESPOneConnectionWithManyTags(t *testing.T) {
+	r := newFixture(t).run()
+	check(t, r.Counters.Create(t.Context(), segment.Tag{Name: "invoice", Next: 100}))
+	got := r.talk(commands("INCR order", "INCR invoice", "INCR none", "INCR none", "INCR invoice", "INCR order"))
+	if !regexp.MustCompile(`^:1\r\n:100\r\n(-ERR unknown tag.*\n){2}:101\r\n:2\r\n$`).MatchString(got) {
+		t.Errorf("got %q", got)
 	}
 }
 

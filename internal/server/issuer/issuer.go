@@ -35,9 +35,14 @@ func (i *Issuer) IDs(n int) (batch.Batch, error) {
 	return i.ids.Draw(n, i.gen.Fill)
 }
 
+// Counter returns the counter of a tag, which stays the same.
+func (i *Issuer) Counter(tag string) (*segment.Counter, error) {
+	return i.counters.Counter(context.Background(), tag)
+}
+
 // Number returns the next number of a tag.
 func (i *Issuer) Number(tag string) (int64, error) {
-	c, err := i.counters.Counter(context.Background(), tag)
+	c, err := i.Counter(tag)
 	if err != nil {
 		return 0, err
 	}
@@ -46,7 +51,7 @@ func (i *Issuer) Number(tag string) (int64, error) {
 
 // Numbers returns the next n numbers of a tag; n is 1 to batch.Max.
 func (i *Issuer) Numbers(tag string, n int) (batch.Batch, error) {
-	c, err := i.counters.Counter(context.Background(), tag)
+	c, err := i.Counter(tag)
 	if err != nil {
 		return batch.Batch{}, err
 	}

@@ -99,10 +99,15 @@ func (c *session) wants(name string, args [][]byte, least, most int) bool {
 }
 
 func (c *session) incr(tag []byte) {
-	if string(tag) != c.tag {
+	if c.counter == nil || string(tag) != c.tag {
+		var err error
 		c.tag = string(tag)
+		if c.counter, err = c.Issuer.Counter(c.tag); err != nil {
+			c.fail(err)
+			return
+		}
 	}
-	n, err := c.Issuer.Number(c.tag)
+	n, err := c.counter.Next()
 	if err != nil {
 		c.fail(err)
 		return

@@ -18,6 +18,7 @@ import (
 
 	"github.com/firn-id/firn/internal/server/issuer"
 	"github.com/firn-id/firn/internal/server/token"
+	"github.com/firn-id/firn/segment"
 )
 
 const (
@@ -78,9 +79,12 @@ type session struct {
 	id   int64
 
 	authBy time.Time // when the client must have given a token; zero if it has, or need not
-	tag    string    // of the latest INCR, kept so that the next need not allocate
 	resp3  bool
 	quit   bool // close after the replies so far
+
+	// Those of the latest INCR, which spare the next one a look-up.
+	tag     string
+	counter *segment.Counter // nil if the tag had none
 }
 
 func (s *Server) serveConn(drain, abort context.Context, conn net.Conn, id int64) {
