@@ -1,12 +1,16 @@
 package server
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"io"
+	"net"
 	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/firntest"
@@ -111,6 +115,39 @@ func TestRESPPipelineInAnyPieces(t *testing.T) {
 		}
 		if got := c.rest(); got != want.String()+"+OK\r\n" {
 			t.Errorf("in pieces of %d: got %.100q", piece, got)
+		}
+	}
+}
+
+// Real sockets are read another way than pipes while a client is busy.
+func TestRESPOverTCPUntilTheClientHalfCloses(t *testing.T) {
+	ln, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	f, stopped := newFixture(t), make(chan error)
+	go func() { stopped <- f.Serve(t.Context(), Listeners{RESP: ln}) }()
+	t.Cleanup(func() { check(t, <-stopped) })
+
+	next := 1
+	for _, last := range []int{1, 1, 1, 163, 164, 5000} {
+		conn, err := net.Dial("tcp", ln.Addr().String())
+		check(t, err)
+		defer conn.Close()
+		check(t, conn.SetDeadline(time.Now().Add(time.Minute)))
+		c := &client{t, conn, bufio.NewReader(conn)}
+		for i, n := range []int{1, 1, 500, 1, 1, last} {
+			_, err := io.WriteString(conn, strings.Repeat(commands("INCR order"), n))
+			if check(t, err); i == 5 {
+				check(t, conn.(*net.TCPConn).CloseWrite())
+			}
+			for range n {
+				if reply, err := c.in.ReadString('\n'); reply != fmt.Sprintf(":%d\r\n", next) {
+					t.Fatalf("number %d: %q, %v", next, reply, err)
+				}
+				next++
+			}
+		}
+		if _, err := c.in.ReadByte(); !errors.Is(err, io.EOF) {
+			t.Fatalf("after the last reply: %v", err)
 		}
 	}
 }

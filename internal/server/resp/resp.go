@@ -78,6 +78,11 @@ type session struct {
 	out  *bufio.Writer // keeps its first error, which the next Flush returns
 	id   int64
 
+	in    []byte
+	held  int       // in[:held] is the start of a command
+	begun time.Time // when that start arrived
+	args  [][]byte  // room for a command
+
 	authBy time.Time // when the client must have given a token; zero if it has, or need not
 	resp3  bool
 	quit   bool // close after the replies so far
@@ -118,49 +123,54 @@ func (c *session) handshake(drain context.Context) error {
 	return conn.HandshakeContext(ctx)
 }
 
-// readCommands answers commands until the connection is to end. The replies to
-// all that one read brought go out in one write.
+// readCommands answers commands until the connection is to end.
 func (c *session) readCommands(drain context.Context) {
-	var (
-		buf   = make([]byte, maxCommand)
-		args  = make([][]byte, 0, maxArgs)
-		held  int       // buf[:held] is the start of a command
-		begun time.Time // when that start arrived
-	)
-	for !c.quit {
-		// In this order: the end of drain sets a deadline that must not be undone.
-		if c.conn.SetReadDeadline(c.deadline(held > 0, begun)) != nil || drain.Err() != nil {
+	c.in, c.args = make([]byte, maxCommand), make([][]byte, 0, maxArgs)
+	for c.mayRead(drain, c.deadline()) {
+		n, err := c.conn.Read(c.in[c.held:])
+		if n == 0 && err != nil {
 			return
 		}
-		n, err := c.conn.Read(buf[held:])
-		c.quit = err != nil && n == 0
-		data := buf[:held+n]
-		for len(data) > 0 && !c.quit {
-			command, rest, err := nextCommand(data, args)
-			if err != nil {
-				c.refuse(issuer.BadRequest, "ERR "+err.Error())
-				c.quit = true
-			} else if len(rest) == len(data) {
-				break
-			} else if data, held = rest, 0; len(command) > 0 {
-				c.run(command)
-			}
-		}
-		if held == 0 && len(data) > 0 {
-			begun = time.Now()
-		}
-		held = copy(buf, data)
-		c.flush()
+		c.answer(n)
+		c.readWhileBusy(drain)
 	}
 }
 
+// mayRead sets the next read's deadline, and reports whether to go on.
+func (c *session) mayRead(drain context.Context, deadline time.Time) bool {
+	// In this order: the end of drain sets a deadline that must not be undone.
+	return !c.quit && c.conn.SetReadDeadline(deadline) == nil && drain.Err() == nil
+}
+
+// answer runs the commands that n more bytes in c.in complete. Their replies go
+// out in one write.
+func (c *session) answer(n int) {
+	data := c.in[:c.held+n]
+	for len(data) > 0 && !c.quit {
+		command, rest, err := nextCommand(data, c.args)
+		if err != nil {
+			c.refuse(issuer.BadRequest, "ERR "+err.Error())
+			c.quit = true
+		} else if len(rest) == len(data) {
+			break
+		} else if data, c.held = rest, 0; len(command) > 0 {
+			c.run(command)
+		}
+	}
+	if c.held == 0 && len(data) > 0 {
+		c.begun = time.Now()
+	}
+	c.held = copy(c.in, data)
+	c.flush()
+}
+
 // deadline returns when the next read must be done.
-func (c *session) deadline(midCommand bool, begun time.Time) time.Time {
+func (c *session) deadline() time.Time {
 	switch {
 	case !c.authBy.IsZero():
 		return c.authBy
-	case midCommand:
-		return begun.Add(c.ReadTimeout)
+	case c.held > 0:
+		return c.begun.Add(c.ReadTimeout)
 	case c.IdleTimeout > 0:
 		return time.Now().Add(c.IdleTimeout)
 	}
