@@ -23,7 +23,7 @@ const (
 	// After a lost race a caller spins for a while, twice as long each time.
 	// The winner then keeps the cache line for a run of IDs, which is far
 	// quicker than passing it to and fro for each.
-	minSpin, maxSpin = 1 << 9, 1 << 12
+	minSpin, maxSpin = 1 << 11, 1 << 12
 )
 
 // A Node is a firn.Generator. Its methods are safe for concurrent use.
@@ -54,15 +54,20 @@ func (n *Node) Next() (firn.ID, error) {
 	return inline.Call(func() (firn.ID, error) {
 		lease := n.engine.Lease()
 		position, ok := lease.Peek(n.clock.Coarse())
-		if !ok || position%wakeEvery == 0 || !lease.Advance(position) {
-			return n.nextSlow()
+		if ok = ok && position%wakeEvery != 0; !ok || !lease.Advance(position) {
+			return n.nextSlow(ok)
 		}
 		return firn.ID(lease.ID(position)), nil
 	})
 }
 
 //go:noinline
-func (n *Node) nextSlow() (firn.ID, error) { return n.next(context.Background()) }
+func (n *Node) nextSlow(lostRace bool) (firn.ID, error) {
+	if lostRace {
+		spin(minSpin)
+	}
+	return n.next(context.Background())
+}
 
 // NextContext is Next, except that it fails once ctx has ended.
 func (n *Node) NextContext(ctx context.Context) (firn.ID, error) {

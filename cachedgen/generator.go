@@ -14,6 +14,7 @@ package cachedgen
 
 import (
 	"context"
+	"unsafe"
 
 	"go.uber.org/atomic"
 	"golang.org/x/sys/cpu"
@@ -26,16 +27,24 @@ import (
 
 // A Generator is a firn.Generator. Its methods are safe for concurrent use.
 type Generator struct {
-	shards [maxShards]shard // indexed by P; first, so that they are aligned
-	clock  *clock.Clock
-	engine *engine.Engine
-	window window
+	// Every call reads the first bytes, if only to check for nil, so they have a
+	// shard's worth of room to themselves. That also aligns the shards.
+	fixed
+	_      [shardSize - unsafe.Sizeof(fixed{})]byte
+	shards [maxShards]shard // indexed by P
 	filler filler
 
 	_              cpu.CacheLinePad
 	calls          engine.Meter // of the calls of Next that mint singly
 	issued, misses atomic.Uint64
 	_              cpu.CacheLinePad
+}
+
+// fixed is the part of a Generator that is written only by New.
+type fixed struct {
+	clock  *clock.Clock
+	engine *engine.Engine
+	window window
 }
 
 // New leases a worker and returns a generator, which must be closed. ctx bounds
@@ -47,7 +56,7 @@ func New(ctx context.Context, cfg firn.Config) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Generator{window: newWindow(&s)}
+	g := &Generator{fixed: fixed{window: newWindow(&s)}}
 	g.filler.init(s.RingSize)
 	if g.engine, err = engine.Start(ctx, s, g.restock); err != nil {
 		return nil, err

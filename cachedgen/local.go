@@ -39,20 +39,22 @@ func (g *Generator) Local() *Local { return &Local{clock: g.clock, g: g} }
 func (l *Local) Next() (firn.ID, error) {
 	return inline.Call(func() (firn.ID, error) {
 		// With one exit and the error in memory, the common case runs straight through.
-		if l.checked != l.clock.Coarse() || l.next == l.end {
-			l.refill()
+		now, id := l.clock.Coarse(), l.next
+		if l.checked != now || id == l.end {
+			id = l.refill()
 		}
-		return l.take(), l.err
+		l.next = id + l.step
+		return firn.ID(id), l.err
 	})
 }
 
-// refill leaves l with an ID to take, or with l.err and a block that yields zero.
-// It mints from the cursor rather than the ring, whose blocks may be older than
-// the last.
-func (l *Local) refill() {
+// refill returns l.next once it can be served, or sets l.err and returns zero
+// with an empty block. It mints from the cursor rather than the ring, whose blocks
+// may be older than the last.
+func (l *Local) refill() uint64 {
 	g, now := l.g, l.clock.Coarse()
 	if l.check(now, g.window) {
-		return
+		return l.next
 	}
 	l.pace.advance(&l.block, now)
 	size := min(max(l.pace.size, 1), int64(g.engine.BlockSize))
@@ -63,7 +65,7 @@ func (l *Local) refill() {
 	if !ok {
 		if run, l.err = g.engine.Take(context.Background(), size, nil); l.err != nil {
 			l.block = block{}
-			return
+			return 0
 		}
 	}
 	if l.pace.size == 0 && l.calls.Busy(run.Now) {
@@ -73,4 +75,5 @@ func (l *Local) refill() {
 	g.issued.Add(uint64(run.Len))
 	l.block, l.err = newBlock(run), nil
 	l.check(l.clock.Coarse(), g.window)
+	return l.next
 }

@@ -6,12 +6,15 @@ import "unsafe"
 // number spares the hot path two loads, and copes with any change of GOMAXPROCS.
 const maxShards = 512
 
+// shardSize is one cache line on some processors, and on the others a pair that
+// is fetched together.
+const shardSize = 128
+
 // A shard is one P's block. Only the goroutine between pin and unpin touches it,
-// and that one must not block. It fills 128 bytes: one cache line on some
-// processors, and a pair that is fetched together on the others.
+// and that one must not block.
 type shard struct {
 	shardState
-	_ [128 - unsafe.Sizeof(shardState{})]byte
+	_ [shardSize - unsafe.Sizeof(shardState{})]byte
 }
 
 type shardState struct {
