@@ -1,10 +1,10 @@
 package cachedgen
 
 import (
-	"go.uber.org/atomic"
 	"golang.org/x/sys/cpu"
 
 	"github.com/firn-id/firn/clock"
+	"github.com/firn-id/firn/internal/word"
 	"github.com/firn-id/firn/ring"
 )
 
@@ -14,8 +14,8 @@ type filler struct {
 	ring *ring.Ring[block] // nil when prefetching is off
 
 	_     cpu.CacheLinePad
-	asked atomic.Int64 // blocks wanted since the last restock; callers add, restock resets
-	size  atomic.Int64 // the size wanted last; written by callers
+	asked word.Int64 // blocks wanted since the last restock; callers add, restock resets
+	size  word.Int64 // the size wanted last; written by callers
 }
 
 func (f *filler) init(ringSize int) {
@@ -26,7 +26,7 @@ func (f *filler) init(ringSize int) {
 
 // pop returns a block that can be served at now, dropping those that cannot,
 // and notes the demand for one of the given size.
-func (f *filler) pop(now, size int64, w window) (block, bool) {
+func (f *filler) pop(now, size int64, t *timing) (block, bool) {
 	if f.ring == nil || now == clock.Parked {
 		return block{}, false
 	}
@@ -35,7 +35,7 @@ func (f *filler) pop(now, size int64, w window) (block, bool) {
 		f.size.Store(size)
 	}
 	for {
-		if b, ok := f.ring.TryPop(); !ok || b.check(now, w) {
+		if b, ok := f.ring.TryPop(); !ok || b.check(now, t) {
 			return b, ok
 		}
 	}
@@ -46,9 +46,10 @@ func (f *filler) push(b block) bool { return f.ring != nil && f.ring.TryPush(b) 
 
 // restock runs on the clock's goroutine after each period. It fills the ring up
 // to as many blocks as that period asked for, so it rests when the load does.
+// It leaves the cursor to callers that are waiting for it.
 func (g *Generator) restock(int64) {
 	f := &g.filler
-	if f.asked.Load() == 0 {
+	if f.asked.Load() == 0 || g.engine.Contended() {
 		return
 	}
 	g.clock.Wake()

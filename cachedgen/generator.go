@@ -16,13 +16,13 @@ import (
 	"context"
 	"unsafe"
 
-	"go.uber.org/atomic"
 	"golang.org/x/sys/cpu"
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/clock"
 	"github.com/firn-id/firn/internal/engine"
 	"github.com/firn-id/firn/internal/inline"
+	"github.com/firn-id/firn/internal/word"
 )
 
 // A Generator is a firn.Generator. Its methods are safe for concurrent use.
@@ -36,7 +36,7 @@ type Generator struct {
 
 	_              cpu.CacheLinePad
 	calls          engine.Meter // of the calls of Next that mint singly
-	issued, misses atomic.Uint64
+	issued, misses word.Uint64
 	_              cpu.CacheLinePad
 }
 
@@ -44,7 +44,7 @@ type Generator struct {
 type fixed struct {
 	clock  *clock.Clock
 	engine *engine.Engine
-	window window
+	timing timing
 }
 
 // New leases a worker and returns a generator, which must be closed. ctx bounds
@@ -56,7 +56,8 @@ func New(ctx context.Context, cfg firn.Config) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Generator{fixed: fixed{window: newWindow(&s)}}
+	s.Grain = grain(&s)
+	g := &Generator{fixed: fixed{timing: newTiming(&s)}}
 	g.filler.init(s.RingSize)
 	if g.engine, err = engine.Start(ctx, s, g.restock); err != nil {
 		return nil, err
@@ -103,7 +104,7 @@ func (g *Generator) next(ctx context.Context) (firn.ID, error) {
 // fromShard returns an ID from this P's block, or zero.
 func (g *Generator) fromShard() (id firn.ID) {
 	s, p := g.pinShard()
-	if s != nil && s.check(g.clock.Coarse(), g.window) {
+	if s != nil && s.check(g.clock.Coarse(), &g.timing) {
 		id = s.take()
 	}
 	g.unpin(p)
@@ -116,7 +117,7 @@ func (g *Generator) refill(ctx context.Context) (firn.ID, error) {
 	var size int64
 	s, p := g.pinShard()
 	if s != nil {
-		s.pace.advance(&s.block, now)
+		s.pace.advance(&s.block, now, &g.timing)
 		size = min(s.pace.size, int64(g.engine.BlockSize))
 	}
 	g.unpin(p)
@@ -124,7 +125,7 @@ func (g *Generator) refill(ctx context.Context) (firn.ID, error) {
 		return g.single(ctx)
 	}
 
-	b, ok := g.filler.pop(now, size, g.window)
+	b, ok := g.filler.pop(now, size, &g.timing)
 	if !ok {
 		g.misses.Inc()
 		g.clock.Wake()
@@ -155,7 +156,7 @@ func (g *Generator) single(ctx context.Context) (firn.ID, error) {
 		g.clock.Wake()
 		s, p := g.pinShard()
 		if s != nil {
-			s.pace = pace{since: run.Now - paceWindow/2, size: firstBlock}
+			s.pace = busyPace(run.Now, &g.timing)
 		}
 		g.unpin(p)
 	}
@@ -167,9 +168,9 @@ func (g *Generator) serve(b block) firn.ID {
 	n := b.len()
 	id, now := b.take(), g.clock.Coarse()
 	s, p := g.pinShard()
-	if s != nil && !s.check(now, g.window) {
+	if s != nil && !s.check(now, &g.timing) {
 		s.block, b = b, block{}
-		s.check(now, g.window)
+		s.check(now, &g.timing)
 		s.pace.served += n
 	}
 	g.unpin(p)

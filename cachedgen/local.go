@@ -53,10 +53,10 @@ func (l *Local) Next() (firn.ID, error) {
 // may be older than the last.
 func (l *Local) refill() uint64 {
 	g, now := l.g, l.clock.Coarse()
-	if l.check(now, g.window) {
+	if l.check(now, &g.timing) {
 		return l.next
 	}
-	l.pace.advance(&l.block, now)
+	l.pace.advance(&l.block, now, &g.timing)
 	size := min(max(l.pace.size, 1), int64(g.engine.BlockSize))
 	if l.pace.size > 0 {
 		l.clock.Wake()
@@ -69,11 +69,11 @@ func (l *Local) refill() uint64 {
 		}
 	}
 	if l.pace.size == 0 && l.calls.Busy(run.Now) {
-		l.pace = pace{since: run.Now - paceWindow/2, size: firstBlock}
+		l.pace = busyPace(run.Now, &g.timing)
 	}
 	l.pace.served += run.Len
 	g.issued.Add(uint64(run.Len))
 	l.block, l.err = newBlock(run), nil
-	l.check(l.clock.Coarse(), g.window)
+	l.check(l.clock.Coarse(), &g.timing)
 	return l.next
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/word"
 )
 
 // Parked is what [Clock.Coarse] returns when the caller must use [Clock.Read].
@@ -29,8 +30,11 @@ const spell = 100 * time.Millisecond
 type Options struct {
 	// Wall reads the wall clock. Default time.Now.
 	Wall func() time.Time
-	// Period is how often the coarse word advances. Default 1 ms.
+	// Period is how often the running clock reads the wall clock. Default 1 ms.
 	Period time.Duration
+	// Grain is the least advance that is written to the coarse word, since
+	// every write costs each reader a cache miss. Default half a Period.
+	Grain time.Duration
 	// OnRollback says what the clock does while the wall clock is behind it.
 	// Under Continue it runs on a sixteenth slow; under Wait and Reject it
 	// stands still and parks; under Switch it steps back too, in a new era.
@@ -41,8 +45,8 @@ type Options struct {
 	// OnStep is called when the wall clock has stepped, back if by is
 	// negative. It runs on the goroutine that noticed, with no lock held.
 	OnStep func(by time.Duration, r Reading)
-	// OnTick is called on the clock's goroutine each time it has advanced the
-	// coarse word.
+	// OnTick is called on the clock's goroutine, with the coarse time, once a
+	// Period while that is not Parked.
 	OnTick func(now int64)
 }
 
@@ -62,14 +66,14 @@ type Reading struct {
 // A Clock follows a wall clock. Its methods are safe for concurrent use.
 type Clock struct {
 	_    cpu.CacheLinePad
-	word atomic.Int64 // the coarse time or Parked; written under mu, read by anybody
+	word word.Int64 // the coarse time or Parked; written under mu, read by anybody
 	_    cpu.CacheLinePad
 
 	opts      Options
 	origin    time.Time     // the zero of the monotonic clock
-	published atomic.Int64  // the monotonic time of the word's value; written under mu
+	published word.Int64    // the monotonic time at which the word was last seen to; written under mu
 	wanted    atomic.Bool   // set by Wake, cleared by the goroutine once a spell
-	changes   atomic.Uint64 // counts the samples applied to mu.line
+	changes   word.Uint64   // counts the samples applied to mu.line
 	start     chan struct{} // tells the goroutine that a spell has begun
 	stop      chan struct{}
 	stopped   sync.WaitGroup
@@ -89,6 +93,9 @@ func New(opts Options) *Clock {
 	if opts.Period <= 0 {
 		opts.Period = time.Millisecond
 	}
+	if opts.Grain <= 0 {
+		opts.Grain = opts.Period / 2
+	}
 	c := &Clock{opts: opts, origin: time.Now(), start: make(chan struct{}, 1), stop: make(chan struct{})}
 	c.word.Store(Parked)
 	c.mu.line = newTimeline(c.sample(), opts)
@@ -97,7 +104,7 @@ func New(opts Options) *Clock {
 }
 
 // Coarse returns the clock's time in Unix nanoseconds, late by up to a Period
-// plus scheduling delay, or Parked.
+// and a Grain plus scheduling delay, or Parked.
 func (c *Clock) Coarse() int64 { return c.word.Load() }
 
 // Read returns the clock's exact time.
@@ -182,11 +189,10 @@ func (c *Clock) publishLocked(mono int64) Reading {
 	line := &c.mu.line
 	switch {
 	case c.mu.running && !line.halted():
-		// Every write costs each reader a cache miss, so skip small advances.
-		if word := c.word.Load(); line.now < word || line.now-word >= int64(c.opts.Period)/2 {
+		if old := c.word.Load(); line.now < old || line.now-old >= int64(c.opts.Grain) {
 			c.word.Store(line.now)
-			c.published.Store(mono)
 		}
+		c.published.Store(mono)
 	case c.word.Load() != Parked:
 		c.word.Store(Parked)
 	}

@@ -12,8 +12,9 @@ package ring
 import (
 	"math/bits"
 
-	"go.uber.org/atomic"
 	"golang.org/x/sys/cpu"
+
+	"github.com/firn-id/firn/internal/word"
 )
 
 // MaxCapacity is the most values that a Ring holds.
@@ -90,14 +91,14 @@ type queue struct {
 	cells []cell
 	mask  uint64 // len(cells) - 1; one lap is mask + 1 tickets
 	_     cpu.CacheLinePad
-	head  atomic.Uint64 // the next pop's ticket
+	head  word.Uint64 // the next pop's ticket
 	_     cpu.CacheLinePad
-	tail  atomic.Uint64 // the next push's ticket; may lag one behind, and then anybody moves it
+	tail  word.Uint64 // the next push's ticket; may lag one behind, and then anybody moves it
 	_     cpu.CacheLinePad
 }
 
 type cell struct {
-	atomic.Uint64
+	word.Uint64
 	_ cpu.CacheLinePad
 }
 
@@ -112,11 +113,11 @@ func (q *queue) push(n uint64) {
 	for {
 		ticket := q.tail.Load()
 		c, lap := &q.cells[ticket&q.mask], ticket&^q.mask
-		switch word := c.Load(); word &^ q.mask {
+		switch held := c.Load(); held &^ q.mask {
 		case lap: // another push wrote the cell and has yet to move the tail
 			q.tail.CompareAndSwap(ticket, ticket+1)
 		case lap - (q.mask + 1):
-			if c.CompareAndSwap(word, lap|n) { // from here on a pop can take n
+			if c.CompareAndSwap(held, lap|n) { // from here on a pop can take n
 				q.tail.CompareAndSwap(ticket, ticket+1)
 				return
 			}
@@ -127,11 +128,11 @@ func (q *queue) push(n uint64) {
 func (q *queue) pop() (uint64, bool) {
 	for {
 		ticket := q.head.Load()
-		word, lap := q.cells[ticket&q.mask].Load(), ticket&^q.mask
-		switch word &^ q.mask {
+		held, lap := q.cells[ticket&q.mask].Load(), ticket&^q.mask
+		switch held &^ q.mask {
 		case lap:
 			if q.head.CompareAndSwap(ticket, ticket+1) { // the slot is now the caller's
-				return word & q.mask, true
+				return held & q.mask, true
 			}
 		case lap - (q.mask + 1):
 			return 0, false

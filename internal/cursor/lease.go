@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/valyala/fastrand"
-	"go.uber.org/atomic"
 	"golang.org/x/sys/cpu"
 
 	"github.com/firn-id/firn/internal/layout"
+	"github.com/firn-id/firn/internal/word"
 )
 
 // seal is the cursor of a lease that has ended. Its tick is above any limit.
@@ -28,10 +28,10 @@ const seal = math.MaxUint64
 // worker that is its position.
 type Lease struct {
 	_      cpu.CacheLinePad
-	cursor atomic.Uint64 // only rises; whoever moves it owns what it passed over
+	cursor word.Uint64 // only rises; whoever moves it owns what it passed over
 	_      cpu.CacheLinePad
 
-	limit atomic.Int64 // the first tick not reserved; raised by the holder, read by callers
+	limit word.Int64 // the first tick not reserved; raised by the holder, read by callers
 
 	shift     uint
 	tickLen   int64  // in nanoseconds
@@ -48,8 +48,8 @@ type Lease struct {
 
 	start   uint64
 	_       cpu.CacheLinePad
-	skipped atomic.Uint64 // how much of the cursor's way was not issued; may run ahead briefly
-	end     atomic.Uint64 // the cursor at the seal
+	skipped word.Uint64 // how much of the cursor's way was not issued; may run ahead briefly
+	end     word.Uint64 // the cursor at the seal
 }
 
 // CanShare reports whether a lease can hold several of the layout's workers. It

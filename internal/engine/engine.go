@@ -21,6 +21,7 @@ import (
 	"github.com/firn-id/firn/clock"
 	"github.com/firn-id/firn/internal/cursor"
 	"github.com/firn-id/firn/internal/reserve"
+	"github.com/firn-id/firn/internal/word"
 	"github.com/firn-id/firn/internal/workers"
 )
 
@@ -54,9 +55,9 @@ type Engine struct {
 
 	_                       cpu.CacheLinePad
 	calls                   Meter // of calls that read the exact clock
-	waits, workersLost      atomic.Uint64
-	throttled               atomic.Uint64 // times that a caller found the rate used up
-	stepsBack, stepsForward atomic.Uint64
+	waits, workersLost      word.Uint64
+	throttled               word.Uint64 // times that a caller found the rate used up
+	stepsBack, stepsForward word.Uint64
 	stepLogged, endLogged   atomic.Time
 
 	mu struct {
@@ -122,7 +123,7 @@ func Start(ctx context.Context, s Settings, onTick func(now int64)) (*Engine, er
 	e.sampling.Store(s.MaxWorkers == 1)
 	e.mu.changed, e.mu.retired = make(chan struct{}), e.lease.Load()
 	e.Clock = clock.New(clock.Options{
-		Wall: s.Clock, Period: s.Period(), OnRollback: s.OnRollback, MaxSkew: s.MaxSkew,
+		Wall: s.Clock, Period: s.Period(), Grain: s.Grain, OnRollback: s.OnRollback, MaxSkew: s.MaxSkew,
 		OnStep: e.onStep, OnTick: onTick,
 	})
 	e.terms = reserve.Terms{Clock: e.Clock, MaxLead: s.MaxLead, Reserve: s.Reserve, MaxWait: s.MaxWait, Logger: s.Logger}
@@ -138,6 +139,9 @@ func Start(ctx context.Context, s Settings, onTick func(now int64)) (*Engine, er
 
 // Lease returns the current lease.
 func (e *Engine) Lease() *cursor.Lease { return e.lease.Load() }
+
+// Contended reports whether a caller is waiting for IDs.
+func (e *Engine) Contended() bool { return len(e.turn) > 0 }
 
 // Close seals the lease, gives the workers back and ends the goroutines, all
 // within MaxWait.

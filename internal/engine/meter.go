@@ -3,7 +3,7 @@ package engine
 import (
 	"time"
 
-	"go.uber.org/atomic"
+	"github.com/firn-id/firn/internal/word"
 )
 
 // BusyCalls is the most calls in a millisecond that still count as quiet.
@@ -11,7 +11,7 @@ const BusyCalls = 64
 
 // A Meter counts calls by the millisecond.
 type Meter struct {
-	word atomic.Uint64 // the millisecond<<8 | its calls, up to BusyCalls+1
+	word word.Uint64 // the millisecond<<8 | its calls, up to BusyCalls+1
 }
 
 // Busy counts a call at now, and reports whether its millisecond has seen more

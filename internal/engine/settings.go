@@ -19,7 +19,9 @@ import (
 // may still be zero, since its default depends on the namespace's pool.
 type Settings struct {
 	firn.Config
-	Spec   *layout.Spec
+	Spec *layout.Spec
+	// Grain is the least step of the coarse clock; zero for the finest.
+	Grain  time.Duration
 	wanted workers.Set
 }
 
@@ -75,7 +77,7 @@ func checkStore(store firn.Store) error {
 	return nil
 }
 
-// Period returns how often the coarse clock advances.
+// Period returns how often the coarse clock reads the wall clock.
 func (s *Settings) Period() time.Duration { return min(time.Millisecond, s.MaxAge/4) }
 
 // checkTime returns an error unless the layout has a tick for now.

@@ -28,12 +28,16 @@ func (e *Engine) start(ctx context.Context) (err error) {
 		}
 	}
 
+	// A store that is only slow gets the caller's whole deadline, unless there
+	// is a journal to fall back on.
+	_, patient := ctx.Deadline()
+	patient = patient && local == nil
 	began := time.Now()
 	for attempt, pause := 1, 10*time.Millisecond; ; attempt, pause = attempt+1, 2*pause {
 		if err = e.startOnline(ctx, local); !errors.Is(err, firn.ErrStoreUnavailable) {
 			return err
 		}
-		if attempt == startAttempts || time.Since(began) >= e.MaxWait || reserve.Sleep(ctx, reserve.Jitter(pause)) != nil {
+		if attempt == startAttempts || !patient && time.Since(began) >= e.MaxWait || reserve.Sleep(ctx, reserve.Jitter(pause)) != nil {
 			break
 		}
 	}

@@ -143,6 +143,9 @@ func (e *Engine) await(ctx context.Context, n int64, served func() bool, ob obst
 		}
 		run, ob := e.attempt(n)
 		if ob.kind == none {
+			if n > 1 {
+				e.Clock.Wake() // it may have parked meanwhile, and a block is of no use then
+			}
 			return run, nil
 		}
 		left := time.Until(deadline)

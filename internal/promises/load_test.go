@@ -157,8 +157,8 @@ func TestNoWaiterStarves(t *testing.T) {
 				}
 			})
 		}
-		if wg.Wait(); len(w.issued) < 110_000 { // the ring and the shards may be left with the rest
-			w.Errorf("callers got %d of the second's 128,000 IDs", len(w.issued))
+		if wg.Wait(); len(w.issued) < 120_000 {
+			w.Errorf("callers got %d of the second's 128,000 IDs: %+v", len(w.issued), p.Stats())
 		}
 	})
 }

@@ -21,6 +21,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/word"
 )
 
 // callTimeout bounds one store call, so that a dead connection is given up.
@@ -31,8 +32,8 @@ const callTimeout = 10 * time.Second
 type Client struct {
 	store firn.Store
 
-	calls, failures, lostWrites atomic.Uint64
-	spent                       atomic.Duration
+	calls, failures, lostWrites word.Uint64
+	spent                       word.Int64 // in nanoseconds
 	lastErr                     atomic.Error
 }
 
@@ -41,7 +42,7 @@ func NewClient(store firn.Store) *Client { return &Client{store: store} }
 
 // AddStats fills in the store's part of s.
 func (c *Client) AddStats(s *firn.Stats) {
-	s.StoreCalls, s.StoreErrors, s.StoreTime = c.calls.Load(), c.failures.Load(), c.spent.Load()
+	s.StoreCalls, s.StoreErrors, s.StoreTime = c.calls.Load(), c.failures.Load(), time.Duration(c.spent.Load())
 	s.LostWrites, s.LastStoreError = c.lostWrites.Load(), c.lastErr.Load()
 }
 
@@ -50,7 +51,7 @@ func (c *Client) call(parent context.Context, do func(context.Context) error) er
 	defer cancel()
 	start := time.Now()
 	err := do(ctx)
-	c.spent.Add(time.Since(start))
+	c.spent.Add(int64(time.Since(start)))
 	c.calls.Inc()
 	if err != nil && !errors.Is(err, firn.ErrStoreUnavailable) {
 		err = fmt.Errorf("%w: %w", firn.ErrStoreUnavailable, err)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/clock"
+	"github.com/firn-id/firn/internal/word"
 )
 
 // A horizon is how far a mark is kept beyond now + MaxLead.
@@ -50,7 +51,7 @@ type Grant struct {
 	horizon time.Duration // the first; it grows with the time since born, up to terms.Reserve
 	born    time.Time
 
-	mark  atomic.Uint64 // m1; raised only after the store has acknowledged it
+	mark  word.Uint64 // m1; raised only after the store has acknowledged it
 	taken atomic.Bool
 
 	seen     []byte // the record to swap from

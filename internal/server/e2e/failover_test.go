@@ -14,13 +14,14 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/server/servetest"
 	"github.com/firn-id/firn/internal/testserver"
+	"github.com/firn-id/firn/internal/word"
 )
 
 // A replica is a server and a client of its Redis port.
 type replica struct {
 	*servetest.Server
 	redis  *redis.Client
-	served atomic.Int64
+	served word.Int64
 }
 
 // The pool has just three workers and the load borrows time, so each new server
