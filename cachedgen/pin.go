@@ -13,7 +13,7 @@ func procPin() int
 func procUnpin()
 
 // shardLock is empty: a pinned goroutine is the only one that runs on its P.
-type shardLock struct{}
+type shardLock struct{} //nolint:unused // it has a use only in the portable build
 
 // pin keeps the goroutine on its P and returns that P's number. If there is a
 // shard of that number, it is the caller's until unpin, which must follow soon.

@@ -18,7 +18,7 @@ type shard struct {
 }
 
 type shardState struct {
-	lock shardLock
+	lock shardLock //nolint:unused,nolintlint // only the portable build takes it
 	block
 	pace pace
 }

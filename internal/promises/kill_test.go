@@ -106,15 +106,18 @@ func runAndKill(w *world, dir string, rng *rand.Rand) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
+	ended := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // it never ends well
+		close(ended)
+	}()
 
 	delay := time.Duration(rng.Int64N(int64(20 * ms))) // one in four dies while it starts
 	if rng.IntN(4) > 0 {
 		select {
 		case <-out.written:
-		case err := <-ended:
-			return fmt.Errorf("the process ended by itself: %w: %s", err, &stderr)
+		case <-ended:
+			return fmt.Errorf("the process ended by itself: %s", &stderr)
 		}
 		delay *= 8
 	}
