@@ -104,7 +104,7 @@ func TestLeafTable(t *testing.T) {
 		for _, name := range []string{"CASE", "case "} {
 			_, err := set.Counter(t.Context(), name)
 			wantError(t, err, segment.ErrUnknownTag, name)
-			wantError(t, set.Create(t.Context(), segment.Tag{Name: name}), segment.ErrTagExists, name)
+			wantError(t, set.Create(t.Context(), segment.Tag{Name: name}), segment.ErrInvalid, name)
 		}
 	})
 

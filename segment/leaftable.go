@@ -153,6 +153,9 @@ func (t leafTable) insert(ctx context.Context, tag Tag) (*row, error) {
 	_, err = tx.ExecContext(ctx, "INSERT INTO "+t.name+" (biz_tag, max_id, step, description) VALUES (?, ?, ?, ?)",
 		tag.Name, tag.Next, tag.Step, tag.Description)
 	if isMySQLError(err, duplicateKey) {
+		if other, err := scanLeafRow(tx.QueryRowContext(ctx, t.selectAll()+" WHERE biz_tag = ?", tag.Name).Scan); err == nil && other.Name != tag.Name {
+			return nil, invalidf("the collation of %s takes %q for its tag %q: choose another name", t.name, tag.Name, other.Name)
+		}
 		return nil, nil
 	}
 	var stored Tag

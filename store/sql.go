@@ -51,6 +51,9 @@ func openPostgres(u *storeurl.URL, unsafe bool) (Store, error) {
 	db := stdlib.OpenDB(*config)
 	tunePool(db)
 	s, err := pgstore.New(db, opts)
+	if err == nil && config.Database == "" { // the server would give each role its own
+		err = errors.New("name a database, as in postgres://user@host/orders")
+	}
 	if err != nil {
 		db.Close()
 		return nil, storeurl.Bad("%w", err)

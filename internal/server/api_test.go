@@ -87,6 +87,13 @@ func TestTags(t *testing.T) {
 	wantError(t, f.get("/v1/tags/last/ids?n=5"), 503, "exhausted")
 }
 
+func TestTagsThatLookLikePathsStayTags(t *testing.T) {
+	f := newFixture(t)
+	for _, tag := range []string{"..", ".", "%2F", "%2E%2E"} {
+		wantError(t, f.get("/v1/tags/"+tag+"/ids"), 404, "unknown_tag")
+	}
+}
+
 func TestAFailureNeverAnswers200(t *testing.T) {
 	for cause, code := range map[error]string{
 		firn.ErrBusy: "busy", firn.ErrStoreUnavailable: "store_unavailable", firn.ErrNoWorker: "no_worker",

@@ -64,10 +64,17 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case path != "/healthz" && path != "/readyz" && !s.admit(w, r):
 	case path == "/v1/ids" && r.Method == http.MethodGet: // the hot path skips the mux and its lock
 		s.serveIDs(w, r)
+	case pathLikeTags[path] != "" && r.Method == http.MethodGet:
+		r.SetPathValue("tag", pathLikeTags[path])
+		s.serveTagIDs(w, r)
 	default:
 		s.mux.ServeHTTP(w, r)
 	}
 }
+
+// pathLikeTags are the tags that the mux would take for part of the path: it
+// would redirect the first to /v1/ids.
+var pathLikeTags = map[string]string{"/v1/tags/../ids": "..", "/v1/tags/./ids": ".", "/v1/tags///ids": "/"}
 
 // noHead keeps link checkers from using up numbers that nobody will see.
 func (s *Server) noHead(h http.HandlerFunc) http.HandlerFunc {

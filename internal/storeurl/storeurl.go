@@ -42,6 +42,8 @@ var (
 	hostForm   = regexp.MustCompile(`^(?:[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::(\d{1,5}))?$`)
 	paramForm  = regexp.MustCompile(`^[\w.-]{1,64}$`)
 	secretName = regexp.MustCompile(`(?i)pass|pwd|secret|token`)
+	// straySecret is a secret after a mistyped separator, where Redact would miss it.
+	straySecret = regexp.MustCompile(`(?i)[?&;, ][\w.-]*(?:pass|pwd|secret|token)[\w.-]*=`)
 )
 
 // Parse parses the URL of a server.
@@ -56,6 +58,9 @@ func Parse(raw string) (*URL, error) {
 	// Either is the sign of a password whose first half would pass for a host.
 	if strings.Contains(path+query, "@") || strings.Contains(raw, "#") {
 		return nil, Bad("%s", escapeTip)
+	}
+	if slices.ContainsFunc(append(strings.Split(query, "&"), path), straySecret.MatchString) {
+		return nil, Bad("put ? before the first parameter and & between the others")
 	}
 	escaped := true
 	unescape := func(s string) string {

@@ -2,7 +2,6 @@ package pgstore
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 
 	"github.com/firn-id/firn/store/internal/remote"
@@ -66,8 +65,16 @@ func inspect(ctx context.Context, t *sqlkv.Table) error {
 
 // create takes a lock first, since racing CREATE TABLE IF NOT EXISTS statements
 // fail. One block is one round trip, so a stalled client cannot keep the lock.
-func create(ctx context.Context, db *sql.DB, schema string) error {
+//
+// It refuses to make a second table of the name: roles with different search
+// paths would each get their own, and so issue the same IDs.
+func create(ctx context.Context, t *sqlkv.Table, schema string) error {
 	const lock = "1718186606" // "firn" in ASCII
-	_, err := db.ExecContext(ctx, `DO $$ BEGIN PERFORM pg_advisory_xact_lock(`+lock+`); `+schema+`; END $$`)
+	_, err := t.DB.ExecContext(ctx, `DO $$ DECLARE other text; BEGIN PERFORM pg_advisory_xact_lock(`+lock+`);
+		SELECT min(nspname) INTO other FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+			WHERE relname = '`+t.Name+`' AND relkind = 'r' AND nspname <> ALL (current_schemas(false));
+		IF other IS NOT NULL THEN
+			RAISE 'the table % is in the schema %, which this role does not search or may not use: set search_path=% and grant USAGE, or name another table for a separate ID space', '`+t.Name+`', other, other;
+		END IF; `+schema+`; END $$`)
 	return err
 }

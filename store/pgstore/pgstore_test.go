@@ -78,6 +78,23 @@ func TestSetUpByAnAdministrator(t *testing.T) {
 	trial.Fails(t, s.Check(t.Context()), "SET LOGGED")
 }
 
+func TestRolesWithTheirOwnSchemasGetNoTableEach(t *testing.T) {
+	server := testserver.Start(t, testserver.Postgres)
+	admin, _ := connect(t, server.URL())
+	run(t, admin, "CREATE ROLE a LOGIN; CREATE SCHEMA AUTHORIZATION a; CREATE ROLE b LOGIN; CREATE SCHEMA AUTHORIZATION b")
+	as := func(role string) string { return strings.Replace(server.URL(), "firn@", role+"@", 1) }
+	_, a := connect(t, as("a"))
+	trial.Write(t, a)
+	_, b := connect(t, as("b"))
+	trial.Fails(t, b.Check(t.Context()), "search_path=a")
+
+	run(t, admin, "GRANT USAGE ON SCHEMA a TO b; GRANT SELECT, INSERT, UPDATE ON a.firn_records TO b")
+	_, b = connect(t, as("b")+"?search_path=a")
+	if found, err := b.List(t.Context(), ""); len(found) == 0 {
+		t.Errorf("b does not see a's records: %v", err)
+	}
+}
+
 func TestStandbyIsRefused(t *testing.T) {
 	server := testserver.Start(t, testserver.Postgres)
 	db, s := connect(t, server.URL())

@@ -46,7 +46,7 @@ type Dialect struct {
 	// Inspect checks the settings. The table may be missing.
 	Inspect func(ctx context.Context, t *Table) error
 	// Create, if set, takes the place of simply running Schema.
-	Create func(ctx context.Context, db *sql.DB, schema string) error
+	Create func(ctx context.Context, t *Table, schema string) error
 	// BeforeWrite, if set, gets the connection that a write is about to use.
 	// What it returns, if not nil, is called after the write.
 	BeforeWrite func(ctx context.Context, conn *sql.Conn) (after func(), err error)
@@ -90,7 +90,7 @@ func (t *Table) Check(ctx context.Context) error {
 	if t.dialect.Classify(err) == NoTable {
 		err = t.retry(ctx, func() error {
 			if t.dialect.Create != nil {
-				return t.dialect.Create(ctx, t.DB, schema)
+				return t.dialect.Create(ctx, t, schema)
 			}
 			_, err := t.DB.ExecContext(ctx, schema)
 			return err
