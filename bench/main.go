@@ -61,7 +61,7 @@ const (
 )
 
 var sections = []section{
-	{"cost", steps + "cached-noring,local,fill,increment,uuid4-pool,uuid7-pool" + peers, measureCost},
+	{"cost", steps + "cached-noring,local,fill,pinned,increment,uuid4-pool,uuid7-pool" + peers, measureCost},
 	{"latency", "noop,mutex,atomicnode,cached-noring,cached,local,uuid4-pool,uuid7-pool" + peers, measureLatency},
 	{"sustained", steps + "cached-128,local-128,fill-128" + peers, measureSustained},
 	{"idle", "atomicnode,shards,cached,bwmarrin", measureIdle},

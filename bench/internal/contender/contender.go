@@ -92,6 +92,7 @@ var All = []Contender{
 	{"fill", Firn, "`cachedgen.Fill` of 1,024 IDs, of which the caller reads one", true, openCached(asFill)},
 	{"fill-128", Firn, "`fill` with `MaxWorkers: 128`", true, openCached(asFill, manyWorkers)},
 	{"increment", Bound, "a bare increment of the goroutine's own counter: the limit for one ID a call", false, openIncrement},
+	{"pinned", Bound, "`increment` between `procPin` and `procUnpin`: the limit for a block for each P", false, openPinned},
 	{"noop", Bound, "no generator: the floor of the method", false, openNoop},
 	{"bwmarrin", Peer, "bwmarrin/snowflake: one shared `Node`, its `NodeBits` and `StepBits` set to the layout", false, openBwmarrin},
 	{"sonyflake", Peer, "sony/sonyflake v2: one shared `Sonyflake`, set to the layout; its default stops at 25,600 IDs/s", false, openSonyflake},
