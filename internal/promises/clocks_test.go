@@ -82,8 +82,10 @@ func TestStepBackUnderLoad(t *testing.T) {
 			switch policy {
 			case firn.Continue:
 				p.next()
-			case firn.Switch:
-				p.wantTime(p.wall())
+			case firn.Switch: // the filler may already have borrowed on the new worker
+				if lead := p.nextParts().Time.Sub(p.wall()); lead > time.Second || lead < -50*ms {
+					w.Errorf("the ID is %v ahead of the wall clock", lead)
+				}
 			default:
 				p.fails(firn.ErrClockRollback)
 			}

@@ -342,6 +342,11 @@ func (c *caller) call(ids []firn.ID, issue func([]firn.ID) error, strict bool, l
 	if latest = latest.Add(time.Since(began)); c.stepped != stepped {
 		earliest, latest = began.Add(c.least), time.Now().Add(c.most)
 	}
+	if cached && c.cfg.OnRollback == firn.Switch && c.stepsBack > 0 {
+		// Switch bends promise 3: a block from before a step smaller than the
+		// coarse clock's lateness is still served.
+		latest = latest.Add(5 * ms)
+	}
 	first, final := c.cfg.Layout.Decode(ids[0]), c.cfg.Layout.Decode(ids[len(ids)-1])
 	if lead, age := final.Time.Sub(latest), earliest.Sub(first.Time.Add(c.spec.Tick)); lead > c.cfg.MaxLead || age > c.cfg.MaxAge {
 		c.w.Errorf("promise 3: %v ahead, %v old, under %+v", lead, age, c.cfg)
