@@ -106,7 +106,7 @@ func (s signal) wait(ctx context.Context, d time.Duration) bool {
 }
 
 // Start leases a worker and starts the background work. ctx bounds the start
-// only. onTick, if not nil, is called whenever the coarse clock has advanced.
+// only. onTick, if not nil, is called once a period while the coarse clock runs.
 func Start(ctx context.Context, s Settings, onTick func(now int64)) (*Engine, error) {
 	if err := checkStore(s.Store); err != nil {
 		return nil, err

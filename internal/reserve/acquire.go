@@ -1,13 +1,11 @@
 package reserve
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -82,6 +80,15 @@ func (s *Space) free(set, except workers.Set, records Records, t Terms, limit in
 	return all
 }
 
+// firstHorizon returns the horizon with which a first worker starts, given the
+// upper half of the allowed ones.
+func firstHorizon(worker int64, upper workers.Set) time.Duration {
+	if upper.Has(worker) {
+		return upperHorizon
+	}
+	return lowerHorizon
+}
+
 // Acquire takes a worker, going by records at first. While none is free it
 // waits for the mark of any holder that may be dead; once all have shown
 // themselves alive it returns firn.ErrNoWorker.
@@ -99,11 +106,7 @@ func (s *Space) acquire(ctx context.Context, req Request, records Records, prepa
 			s.free(upper, req.Avoid, records, req.Terms, upperTries),
 			s.free(req.Avoid.Intersect(req.Allowed), workers.Set{}, records, req.Terms, lowerTries))
 		for _, w := range candidates {
-			horizon := lowerHorizon
-			if upper.Has(w) {
-				horizon = upperHorizon
-			}
-			g := s.newGrant(req.Terms, w, records[w], horizon)
+			g := s.newGrant(req.Terms, w, records[w], firstHorizon(w, upper))
 			if !prepare(g, records[w]) {
 				req.Allowed = req.Allowed.Without(w)
 				lower, upper = req.Allowed.Halves()
@@ -154,10 +157,10 @@ func (s *Space) outlook(req Request, records, watch Records) (time.Duration, err
 		if !req.Allowed.Has(w) {
 			continue
 		}
-		if !r.Released && r.Holder == (Holder{Hostname(), os.Getpid()}) {
+		if !r.Released && r.Holder == thisProcess() {
 			ours++
 		}
-		if before := watch[w]; !r.Released && (before == nil || !bytes.Equal(before.raw, r.raw)) {
+		if !r.Released && r.rewrittenSince(watch[w]) {
 			live = w
 		} else if soonest < 0 || s.freeAt(r, req.MaxLead) < s.freeAt(records[soonest], req.MaxLead) {
 			soonest = w

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"time"
 
 	"go.uber.org/atomic"
@@ -221,7 +220,7 @@ func (g *Grant) encode(mark uint64, now clock.Reading) []byte {
 	written := time.Unix(0, now.Now)
 	r := record{
 		Version: version, Mark: &mark, Until: stamp(spec.TimeOf(spec.TickOf(mark))), Released: g.released,
-		Holder:  Holder{Hostname(), os.Getpid()},
+		Holder:  thisProcess(),
 		Written: written.UTC().Truncate(time.Millisecond), WallMillis: -now.Offset.Milliseconds(),
 		SystemMillis: time.Since(written).Milliseconds(),
 		Token:        g.name + "." + randomName(),

@@ -75,11 +75,8 @@ func (j *Journal) Resume(ctx context.Context, s *Space, req Request, offline boo
 		if !usable(r) {
 			return false
 		}
-		horizon := lowerHorizon
-		if _, upper := allowed.Halves(); upper.Has(entry.Worker) {
-			horizon = upperHorizon
-		}
-		g := s.newGrant(terms, entry.Worker, nil, horizon)
+		_, upper := allowed.Halves()
+		g := s.newGrant(terms, entry.Worker, nil, firstHorizon(entry.Worker, upper))
 		g.name, g.Start, g.highest, g.journaled = r.Backing.Grant, r.Backing.Start, r.Backing.Mark, true
 		g.mark.Store(r.Backing.Mark)
 		g.seen = []byte("unknown") // matches nothing, so the first renewal looks at the record

@@ -1,10 +1,12 @@
 package reserve
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +20,8 @@ type Holder struct {
 	Host string `json:"host"`
 	PID  int    `json:"pid"`
 }
+
+func thisProcess() Holder { return Holder{Hostname(), os.Getpid()} }
 
 func (h Holder) String() string { return fmt.Sprintf("pid %d on host %q", h.PID, h.Host) }
 
@@ -61,7 +65,15 @@ func randomName() string { return rand.Text()[:20] } // 100 bits
 
 func (r *record) writtenBy(grant string) bool { return strings.HasPrefix(r.Token, grant+".") }
 
-func (r *record) renewal() time.Duration { return time.Duration(r.RenewMillis) * time.Millisecond }
+// rewrittenSince reports whether r differs from an earlier reading, nil if there
+// was no record then. Every write does, by its token.
+func (r *record) rewrittenSince(before *record) bool {
+	return before == nil || !bytes.Equal(before.raw, r.raw)
+}
+
+func (r *record) renewal() time.Duration { return millis(r.RenewMillis) }
+
+func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
 
 func (s *Space) workerKey(worker int64) string {
 	return s.prefix + "workers/" + strconv.FormatInt(worker, 10)

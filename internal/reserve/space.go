@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -92,7 +91,7 @@ func settle(ctx context.Context, c *Client, name, prefix string, change func(*Sp
 		created = s.raw == nil
 		data := encode(&spaceRecord{
 			Version: version, Layout: s.Layout.String(), Pool: s.Pool.String(), Floor: &s.Floor,
-			Holder: Holder{Hostname(), os.Getpid()}, Written: time.Now().UTC(), Token: randomName(),
+			Holder: thisProcess(), Written: time.Now().UTC(), Token: randomName(),
 		})
 		var swapped bool
 		if swapped, failure = c.swap(ctx, s.key(), s.raw, data); swapped {

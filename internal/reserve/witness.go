@@ -1,7 +1,6 @@
 package reserve
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -75,7 +74,7 @@ func (s *Space) Vet(ctx context.Context, t Terms, maxSkew time.Duration) (Record
 			if r.agrees(r.Written, now, maxSkew) || r.agrees(r.Written.Add(min(millis(r.WallMillis), 0)), now, maxSkew) {
 				return records, nil
 			}
-			if before := first[w]; before == nil || !bytes.Equal(before.raw, r.raw) {
+			if r.rewrittenSince(first[w]) {
 				witness = r
 			}
 		}
@@ -139,8 +138,6 @@ func longestSilence(records Records) (longest time.Duration, suspect *record) {
 	}
 	return longest, suspect
 }
-
-func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
 
 // ConfirmStep asks a witness whether the wall clock was right to jump forward
 // to where r shows it. It returns no error if so, or if there is no witness. In
