@@ -18,7 +18,7 @@ import (
 
 // Remedies, for the errors of this package's users.
 const (
-	Promote = "set read_only=ON on a replica; to promote one, run STOP REPLICA and RESET REPLICA ALL"
+	Promote = "set read_only=ON on a replica; to promote one, run STOP REPLICA and RESET REPLICA, or RESET REPLICA ALL if that is not enough"
 	Reveal  = "grant this user REPLICATION CLIENT (on MariaDB, REPLICA MONITOR)"
 )
 
@@ -35,7 +35,7 @@ type Role struct {
 	// that it has one, and only while Applying.
 	Hidden bool
 	// HasSource says that it is set up to copy the session's database from another server,
-	// and Applying that it is not stopped.
+	// and Applying that it is not stopped. A source that has been reset counts as none.
 	HasSource, Applying bool
 	// Promoted says that it has copied another server, and is seen to have no source.
 	Promoted bool
@@ -146,6 +146,7 @@ func (q Query) Role() (Role, error) {
 	if err != nil {
 		return r, err
 	}
+	sources = slices.DeleteFunc(sources, wasReset)
 	r.Promoted = hasCopied && seesSources && len(sources) == 0
 	if len(sources) > 0 {
 		session, err := q("SELECT DATABASE() AS name")
@@ -175,6 +176,22 @@ func (q Query) Role() (Role, error) {
 func (q Query) HasStamped(table string) bool {
 	rows, _ := q("SELECT 1 FROM `" + strings.ReplaceAll(table, "`", "``") + "` WHERE k = '.history' AND LOCATE(CONCAT('\"name\":\"', @@server_id, '\"'), v)")
 	return len(rows) > 0
+}
+
+// wasReset reports whether RESET REPLICA has left only the address of a source. A replica
+// that has been pointed at a source and not yet started has no position either, so this
+// wants a trace that only a reset leaves. MySQL leaves none if it has not reached the
+// source since its own start, and then still counts as a replica.
+func wasReset(source map[string]string) bool {
+	if cmp.Or(source["replica_io_running"], source["slave_io_running"]) != "No" ||
+		cmp.Or(source["replica_sql_running"], source["slave_sql_running"]) != "No" ||
+		cmp.Or(source["source_log_file"], source["master_log_file"]) != "" {
+		return false
+	}
+	// MariaDB drops its relay log. MySQL starts a new one, but forgets the source's UUID
+	// and keeps its server_id, where a change of source forgets both or neither.
+	uuid, isMySQL := source["source_uuid"]
+	return source["relay_log_file"] == "" || isMySQL && uuid == "" && source["source_server_id"] != "0"
 }
 
 // leavesOut reports whether a source's filters on whole databases keep this one out.
