@@ -19,7 +19,11 @@ func (h *hash) checkDurability(ctx context.Context, a *remote.Audit, n node) (aw
 	case n.field("aof_enabled") == "1":
 		awaitSync, err = h.checkFile(ctx, a, n)
 	case n.field("os") == "Amazon ElastiCache":
-		return false, a.Unsafe("ElastiCache keeps no append-only file", "use another store")
+		err = a.Unsafe("ElastiCache keeps no append-only file, and firn cannot see whether it has durability with synchronous writes",
+			"if it has, and is in one region, it keeps every write and only needs unsafe=true; otherwise use another store")
+	case n.field("os") == "Amazon MemoryDB":
+		err = a.Unsafe("MemoryDB keeps no append-only file, and firn cannot see whether the cluster is Multi-Region",
+			"if it is in one region, it keeps every write and only needs unsafe=true; otherwise use another store")
 	default:
 		err = a.Unsafe("the server has appendonly no", "set appendonly yes and appendfsync always")
 	}

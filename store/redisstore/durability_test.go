@@ -137,15 +137,25 @@ func TestFileThatWasTurnedOffAndOnIsAwaited(t *testing.T) {
 	}
 }
 
-func TestElastiCacheIsNotToldToChangeItsSettings(t *testing.T) {
-	client, s := connect(t, testserver.StartWith(t, testserver.Redis, testserver.Options{
-		Settings: []string{"--appendonly", "no", "--rename-command", "CONFIG", ""},
-	}).Addr())
-	client.AddHook(posing{lines: "os:Amazon ElastiCache"})
-	err := s.Check(t.Context())
-	trial.Fails(t, err, "ElastiCache", "use another store")
-	if said := fmt.Sprint(err, findings(t, s)); regexp.MustCompile("appendonly|appendfsync|CONFIG").MatchString(said) {
-		t.Errorf("a setting that cannot be changed is named in %s", said)
+func TestAmazonsServicesAreToldWhatToDo(t *testing.T) {
+	server := testserver.StartWith(t, testserver.Redis, testserver.Options{
+		Settings: []string{"--appendonly", "no", "--maxmemory-policy", "allkeys-lru", "--rename-command", "CONFIG", ""},
+	})
+	for service, condition := range map[string]string{"ElastiCache": "synchronous writes", "MemoryDB": "Multi-Region"} {
+		client, s := connect(t, server.Addr())
+		client.AddHook(posing{lines: "os:Amazon " + service})
+		err := s.Check(t.Context())
+		trial.Fails(t, err, service, condition, "only needs unsafe=true", "use another store")
+		found := findings(t, s)
+		if said := fmt.Sprint(err, found); regexp.MustCompile("appendonly|appendfsync|CONFIG").MatchString(said) {
+			t.Errorf("a setting that cannot be changed is named in %s", said)
+		}
+		if !strings.Contains(found, "allkeys-lru") {
+			t.Errorf("%s may evict the records, but the findings are %s", service, found)
+		}
+		s, err = redisstore.New(client, redisstore.Options{Unsafe: true})
+		trial.Must(t, err)
+		trial.Write(t, s)
 	}
 }
 
