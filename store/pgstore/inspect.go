@@ -13,6 +13,9 @@ import (
 )
 
 func inspect(ctx context.Context, conn *sql.Conn, t *sqlkv.Table, a *remote.Audit) (found sqlkv.Findings, err error) {
+	if err := requirePostgres(ctx, conn, a); err != nil {
+		return found, err
+	}
 	var fit sqlkv.Fitness
 	var fsync, unlogged, aurora bool
 	var elsewhere string
@@ -49,7 +52,9 @@ func inspect(ctx context.Context, conn *sql.Conn, t *sqlkv.Table, a *remote.Audi
 	if fsync && !unlogged {
 		a.OK(checkup.Durability, "the server has fsync=on, and firn's commits are synchronous")
 	}
-	if !aurora { // it tells no timeline, and its instances share one copy of the data
+	if aurora { // it tells no timeline, and a cluster's instances share one copy of the data
+		refusal = cmp.Or(refusal, requireOneRegion(ctx, conn, a))
+	} else {
 		found, err = tryTimeline(ctx, conn)
 	}
 	if a.Thorough() && err == nil {
