@@ -21,7 +21,7 @@ const writableReplica = "the server is a replica, though it takes writes"
 func inspect(ctx context.Context, conn *sql.Conn, t *sqlkv.Table, a *remote.Audit) (none sqlkv.Findings, err error) {
 	query := queryOn(ctx, conn)
 	settings, err := query.Variables("VARIABLES", "autocommit", "innodb_flush_log_at_trx_commit", "log_bin", "sync_binlog",
-		"wsrep_on", "wsrep_sync_wait", "rpl_semi_sync_master_enabled", "rpl_semi_sync_source_enabled", "server_id")
+		"wsrep_on", "wsrep_sync_wait", "rpl_semi_sync_master_enabled", "rpl_semi_sync_source_enabled", "server_id", "aurora_version")
 	if err != nil {
 		return none, err
 	}
@@ -29,9 +29,13 @@ func inspect(ctx context.Context, conn *sql.Conn, t *sqlkv.Table, a *remote.Audi
 	if err != nil {
 		return none, err
 	}
+	if err := requireOneServer(query, role, settings, a); err != nil {
+		return none, err
+	}
 	// Each of several primaries would look like a failover to the others, and the grace would never end.
 	found := sqlkv.Findings{Named: !role.Peer}
 	err = cmp.Or(requirePrimary(ctx, conn, t, role, settings["server_id"], a), judge(settings, a), requireInnoDB(ctx, conn, t.Name, a))
+	err = cmp.Or(err, requireOneRegion(query, settings, a))
 	if a.Thorough() {
 		describeFailover(role, settings, a)
 		err = cmp.Or(err, describePrivileges(ctx, conn, t, a))
