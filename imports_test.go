@@ -36,7 +36,7 @@ func TestTheCoreLinksOnlyThreeLibraries(t *testing.T) {
 // layer and from those below it. "dir/..." stands for dir and all under it.
 var layers = [][]string{
 	{"cmd/firn/...", "examples/..."},
-	{"atomicnode", "cachedgen", "firnprom", "firntest", "segment", "store/...", "veil"},
+	{"atomicnode", "cachedgen", "firnprom", "firntest", "segment/...", "store/...", "veil"},
 	{"internal/engine/..."},
 	{"internal/claim"},
 	{"internal/reserve"},

@@ -13,6 +13,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/series"
+	"github.com/firn-id/firn/segment/internal/pattern"
 )
 
 // A Counter hands out the numbers of one tag. It is safe for concurrent use,
@@ -257,7 +258,7 @@ func (c *Counter) dropBelowLocked(end int64) {
 
 func (c *Counter) log() *slog.Logger {
 	if c.id.day != "" {
-		return c.set.cfg.Logger.With("tag", c.id.tag, unitOf(c.id.day).String(), c.id.day)
+		return c.set.cfg.Logger.With("tag", c.id.tag, pattern.UnitOf(c.id.day).String(), c.id.day)
 	}
 	return c.set.cfg.Logger.With("tag", c.id.tag)
 }

@@ -3,9 +3,10 @@ package segment
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 	"unicode/utf8"
+
+	"github.com/firn-id/firn/segment/internal/pattern"
 )
 
 // A DailyFormat is the form of a dated number: the prefix, the date as
@@ -35,17 +36,17 @@ func (s *Set) Daily(ctx context.Context, name string, format DailyFormat) (*Dail
 	switch {
 	case err != nil:
 		return nil, err
-	case format.Width < 1 || format.Width > maxWidth:
-		return nil, invalidf("a width of %d: use 1 to %d", format.Width, maxWidth)
-	case len(format.Prefix) > maxLiteral || !utf8.ValidString(format.Prefix):
-		return nil, invalidf("a prefix of %d bytes: use up to %d bytes of UTF-8", len(format.Prefix), maxLiteral)
+	case format.Width < 1 || format.Width > pattern.MaxWidth:
+		return nil, invalidf("a width of %d: use 1 to %d", format.Width, pattern.MaxWidth)
+	case len(format.Prefix) > pattern.MaxLiteral || !utf8.ValidString(format.Prefix):
+		return nil, invalidf("a prefix of %d bytes: use up to %d bytes of UTF-8", len(format.Prefix), pattern.MaxLiteral)
 	}
 	tag, stored, err := s.lookUpFormat(ctx, table, name)
 	if err != nil {
 		return nil, err
 	}
-	own := slices.Concat(literal(format.Prefix), wholeDate, counterOf(format.Width))
-	if stored != nil && (stored.pattern.unit() != byDay || stored.pattern.clashes(own)) {
+	own := pattern.Daily(format.Prefix, format.Width)
+	if stored != nil && (stored.pattern.Unit() != pattern.ByDay || stored.pattern.Clashes(own)) {
 		return nil, invalidf("tag %q has the format %v, whose numbers this Daily could repeat: use Set.Dated, or another tag", name, stored)
 	}
 	d := &Dated{set: s, tag: tag, zone: cmp.Or(format.Location, time.UTC), format: &storedFormat{pattern: own}}

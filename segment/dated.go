@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/segment/internal/pattern"
 )
 
 // periodGrace is how far before the start of a period the clock may step back
@@ -44,7 +45,7 @@ type openPeriod struct {
 }
 
 func (p *openPeriod) text(n int64) string {
-	var digits [maxWidth + 1]byte
+	var digits [pattern.MaxWidth + 1]byte
 	return p.head + string(strconv.AppendInt(digits[:0], p.counter.id.limit+n, 10)[1:]) + p.tail
 }
 
@@ -72,7 +73,7 @@ func (s *Set) Dated(ctx context.Context, name string) (*Dated, error) {
 		s.noteNoFormat(name)
 		return nil, noFormatError(name)
 	}
-	zone, err := loadZone(format.Zone)
+	zone, err := pattern.LoadZone(format.Zone)
 	if err != nil {
 		return nil, fmt.Errorf("firn: the format of tag %q: %w", name, err)
 	}
@@ -163,10 +164,10 @@ func (d *Dated) widen(ctx context.Context, limit int64) bool {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if stored != nil && stored.pattern.covers(d.format.pattern) {
+	if stored != nil && stored.pattern.Covers(d.format.pattern) {
 		d.format, d.stale = stored, true
 	}
-	return d.format.pattern.limit() > limit
+	return d.format.pattern.Limit() > limit
 }
 
 // present returns the period that the clock is in.
@@ -192,20 +193,20 @@ func (d *Dated) present() (*openPeriod, error) {
 
 // openLocked returns the period that t falls in.
 func (d *Dated) openLocked(t time.Time) (*openPeriod, error) {
-	pattern := d.format.pattern
+	p := d.format.pattern
 	switch t = t.In(d.zone); {
-	case !pattern.has(century) && t.Year()/100 != 20:
+	case !p.HasCentury() && t.Year()/100 != 20:
 		return nil, fmt.Errorf("%w: the clock shows the year %d, and the yy of tag %q stands for 2000 to 2099: check the clock",
 			firn.ErrTimeOutOfRange, t.Year(), d.tag.Name)
 	case t.Year() < 1 || t.Year() > 9999:
 		return nil, invalidf("the clock shows the year %d, which does not fit a dated number", t.Year())
 	}
-	name := t.Format(pattern.unit().layout())
-	start, end := pattern.unit().bounds(t)
-	c, err := d.set.open(counterID{rowID{d.tag.Name, name}, pattern.limit()}, d.format.describe(d.tag), end)
+	name := t.Format(p.Unit().Layout())
+	start, end := p.Unit().Bounds(t)
+	c, err := d.set.open(counterID{rowID{d.tag.Name, name}, p.Limit()}, d.format.describe(d.tag), end)
 	if err != nil {
 		return nil, err
 	}
-	head, _, tail := pattern.split()
-	return &openPeriod{c, start, end, head.text(name), tail.text(name)}, nil
+	head, tail := p.Around(name)
+	return &openPeriod{c, start, end, head, tail}, nil
 }

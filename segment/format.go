@@ -7,12 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/segment/internal/pattern"
 )
 
 var formatRecord = kv.Format{Version: 1, Remedy: "repair it, or remove it and set the same pattern and zone with 'firn tags format'"}
@@ -27,8 +27,20 @@ type storedFormat struct {
 	Written time.Time `json:"written"`
 	Token   string    `json:"token"`
 
-	pattern pattern
+	pattern pattern.Pattern
 	value   []byte // as it was read
+}
+
+// newFormat checks a tag's pattern and zone.
+func newFormat(name, text, zone string) (*storedFormat, error) {
+	p, err := pattern.Parse(text)
+	if err != nil {
+		return nil, invalidf("pattern %.140q: %v", text, err)
+	}
+	if _, err := pattern.LoadZone(zone); err != nil {
+		return nil, invalidf("%v", err)
+	}
+	return &storedFormat{Version: formatRecord.Version, Tag: name, Pattern: text, Zone: zone, pattern: p}, nil
 }
 
 func (f *storedFormat) String() string { return fmt.Sprintf("%q in %s", f.Pattern, f.Zone) }
@@ -51,12 +63,9 @@ func (s *Set) SetFormat(ctx context.Context, name, pattern, zone string) error {
 	if err != nil {
 		return err
 	}
-	f := &storedFormat{Version: formatRecord.Version, Tag: name, Pattern: pattern, Zone: cmp.Or(zone, "UTC")}
-	if f.pattern, err = parsePattern(pattern); err != nil {
-		return invalidf("pattern %.140q: %v", pattern, err)
-	}
-	if _, err := loadZone(f.Zone); err != nil {
-		return invalidf("%v", err)
+	f, err := newFormat(name, pattern, cmp.Or(zone, "UTC"))
+	if err != nil {
+		return err
 	}
 	for tries := 0; ; tries++ {
 		set, err := s.trySetFormat(ctx, table, f)
@@ -84,9 +93,9 @@ func (s *Set) trySetFormat(ctx context.Context, table storeTable, f *storedForma
 		if err := s.checkFirstFormat(ctx, f); err != nil {
 			return false, err
 		}
-	case old.Zone == f.Zone && old.pattern.covers(f.pattern): // as a program does at each start
+	case old.Zone == f.Zone && old.pattern.Covers(f.pattern): // as a program does at each start
 		f.Pattern, f.pattern, oldValue = old.Pattern, old.pattern, old.value
-	case old.Zone != f.Zone || !f.pattern.covers(old.pattern):
+	case old.Zone != f.Zone || !f.pattern.Covers(old.pattern):
 		return false, old.errSetAlready()
 	default:
 		oldValue = old.value
@@ -136,39 +145,22 @@ func (s *Set) checkFirstFormat(ctx context.Context, f *storedFormat) error {
 	for id, r := range rows {
 		used = max(used, id.day)
 		text, noted := strings.CutPrefix(r.Description, formatNote)
-		if former, err := parsePattern(text); noted && err == nil {
-			if lost = true; !f.pattern.covers(former) {
+		if former, err := pattern.Parse(text); noted && err == nil {
+			if lost = true; !f.pattern.Covers(former) {
 				return invalidf("tag %q has numbers in the format %q, and another could repeat them: set that one again, or create a new tag with other literal text", f.Tag, text)
 			}
 		}
 	}
 	switch {
 	case lost || used == "":
-	case unitOf(used) != f.pattern.unit():
+	case pattern.UnitOf(used) != f.pattern.Unit():
 		return invalidf("tag %q has numbers by the %v (%s), and those by the %v could repeat them: use a pattern by the %[2]v, or a new tag with other literal text",
-			f.Tag, unitOf(used), used, f.pattern.unit())
-	case f.pattern.mimicsDaily():
+			f.Tag, pattern.UnitOf(used), used, f.pattern.Unit())
+	case f.pattern.MimicsDaily():
 		return invalidf("tag %q has numbers from Daily (%s), and %q could repeat one of another day: end it with {yyyyMMdd} and the width, or use a new tag with other literal text",
 			f.Tag, used, f.Pattern)
 	}
 	return nil
-}
-
-// zoneName leaves out what only some hosts have in their zone folder, such as localtime.
-var zoneName = regexp.MustCompile(`^[A-Z][\w+-]{0,31}(/[A-Z][\w+-]{0,31}){0,2}$`)
-
-func loadZone(name string) (*time.Location, error) {
-	if strings.EqualFold(name, "local") || name == "localtime" {
-		return nil, fmt.Errorf("the zone %q differs from host to host: name one, such as Asia/Shanghai or UTC", name)
-	}
-	if !zoneName.MatchString(name) {
-		return nil, fmt.Errorf("unknown zone %.80q: use an IANA name with its capitals, such as Asia/Shanghai or UTC", name)
-	}
-	zone, err := time.LoadLocation(name)
-	if err != nil {
-		return nil, fmt.Errorf("unknown zone %q: use an IANA name such as Asia/Shanghai; on a host with no zone files, a Go program must import time/tzdata", name)
-	}
-	return zone, nil
 }
 
 // A noFormatError names a tag that has no format.
@@ -217,9 +209,9 @@ func (t storeTable) loadFormat(ctx context.Context, name string) (*storedFormat,
 	}
 	f := &storedFormat{value: value}
 	if err = json.Unmarshal(value, f); err == nil {
-		f.pattern, err = parsePattern(f.Pattern)
+		f.pattern, err = pattern.Parse(f.Pattern)
 	}
-	if err != nil || f.Tag != name || !zoneName.MatchString(f.Zone) {
+	if err != nil || f.Tag != name || !pattern.IsZone(f.Zone) {
 		err = fmt.Errorf("it reads %.200q", value)
 	}
 	if err := t.store.Check(formatRecord, key, f.Version, err); err != nil {

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/firn-id/firn/segment/internal/pattern"
 )
 
 // A Period is the counter of one day, month or year of a tag's dated numbers, as the
@@ -48,7 +50,7 @@ func (s *Set) periodRows(ctx context.Context, name string) (map[rowID]Tag, error
 	}
 	rows := map[rowID]Tag{}
 	var unusable error
-	for _, u := range units {
+	for _, u := range pattern.Units {
 		values, err := inTurn(ctx, s, func() (map[string][]byte, error) { return table.store.List(ctx, table.periodPrefix(u)+ofTag) })
 		if err != nil {
 			return nil, storeError(err)
@@ -74,7 +76,7 @@ func (s *Set) RaisePeriod(ctx context.Context, name, period string, next int64) 
 	switch {
 	case err != nil:
 		return err
-	case !isPeriod(period):
+	case !pattern.IsPeriod(period):
 		return invalidf("period %.40q: use a day, a month or a year, such as 20261225, 202612 or 2026", period)
 	case next < 1:
 		return invalidf("a next number of %d: use 1 or more", next)
@@ -84,12 +86,12 @@ func (s *Set) RaisePeriod(ctx context.Context, name, period string, next int64) 
 	switch digits := strconv.FormatInt(next, 10); {
 	case err != nil:
 		return err
-	case f == nil && unitOf(period) != byDay:
-		return invalidf("tag %q has no format by the %v: first set it with 'firn tags format'", name, unitOf(period))
-	case f != nil && unitOf(period) != f.pattern.unit():
+	case f == nil && pattern.UnitOf(period) != pattern.ByDay:
+		return invalidf("tag %q has no format by the %v: first set it with 'firn tags format'", name, pattern.UnitOf(period))
+	case f != nil && pattern.UnitOf(period) != f.pattern.Unit():
 		return invalidf("tag %q counts by the %v, and %s is a %v: use a period such as %s",
-			name, f.pattern.unit(), period, unitOf(period), "20261225"[:f.pattern.unit()])
-	case f != nil && next > f.pattern.limit():
+			name, f.pattern.Unit(), period, pattern.UnitOf(period), "20261225"[:f.pattern.Unit()])
+	case f != nil && next > f.pattern.Limit():
 		return invalidf("%d is too wide for the format %v: give the counter alone, without the date, or first set a greater width", next, f)
 	case f == nil && len(digits) > len(period) && strings.HasPrefix(digits, period):
 		return invalidf("%d starts with the date: give the counter alone", next)
@@ -99,7 +101,9 @@ func (s *Set) RaisePeriod(ctx context.Context, name, period string, next int64) 
 	return s.raiseAndConfirm(ctx, rowID{name, period}, next, &tag)
 }
 
-func (t storeTable) periodPrefix(u unit) string { return t.namespace + "/tags/" + u.String() + "/" }
+func (t storeTable) periodPrefix(u pattern.Unit) string {
+	return t.namespace + "/tags/" + u.String() + "/"
+}
 
 func (c *Counter) errTooFew(left int64, wanted int) error {
 	return fmt.Errorf("%w: tag %q has %d numbers left for %s, not %d: ask for fewer, or use a greater width", ErrExhausted, c.id.tag, left, c.id.day, wanted)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/segment/internal/pattern"
 )
 
 // Raise moves a tag on, so that no range reserved from now on starts below
@@ -80,7 +81,7 @@ func (s *Set) raise(ctx context.Context, id rowID, next int64, blank *Tag, confi
 
 func (id rowID) describe() string {
 	if id.day != "" {
-		return fmt.Sprintf("the %v %s of tag %q", unitOf(id.day), id.day, id.tag)
+		return fmt.Sprintf("the %v %s of tag %q", pattern.UnitOf(id.day), id.day, id.tag)
 	}
 	return fmt.Sprintf("tag %q", id.tag)
 }

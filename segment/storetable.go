@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/segment/internal/pattern"
 )
 
 // A storeTable keeps counters in a firn.Store, under these keys:
@@ -60,7 +61,7 @@ func keyPart(name string) string {
 
 func (t storeTable) key(id rowID) string {
 	if id.day != "" {
-		return t.periodPrefix(unitOf(id.day)) + keyPart(id.tag) + "/" + id.day
+		return t.periodPrefix(pattern.UnitOf(id.day)) + keyPart(id.tag) + "/" + id.day
 	}
 	return t.tagPrefix() + keyPart(id.tag)
 }

@@ -3,9 +3,8 @@ package segment
 import (
 	"sync/atomic"
 
-	"golang.org/x/sys/cpu"
-
 	"github.com/firn-id/firn/internal/series"
+	"golang.org/x/sys/cpu"
 )
 
 // A span is the unused part of a reserved range: count numbers from next on,

@@ -1,52 +1,55 @@
-package segment
+package pattern
 
 import "time"
 
-// A unit is the kind of period after which dated numbers start again. Its value is
+// A Unit is the kind of period after which dated numbers start again. Its value is
 // the length of a period's name: 2026, 202612 or 20261225.
-type unit int
+type Unit int
 
+// The units.
 const (
-	byYear  unit = 4
-	byMonth unit = 6
-	byDay   unit = 8
+	ByYear  Unit = 4
+	ByMonth Unit = 6
+	ByDay   Unit = 8
 )
 
-var units = []unit{byDay, byMonth, byYear}
+// Units lists them from the shortest.
+var Units = []Unit{ByDay, ByMonth, ByYear}
 
-func unitOf(period string) unit { return unit(len(period)) }
+// UnitOf returns the unit of a period's name.
+func UnitOf(period string) Unit { return Unit(len(period)) }
 
-func (u unit) String() string {
+func (u Unit) String() string {
 	switch u {
-	case byYear:
+	case ByYear:
 		return "year"
-	case byMonth:
+	case ByMonth:
 		return "month"
 	}
 	return "day"
 }
 
-// layout is the form of a period's name, for package time.
-func (u unit) layout() string { return "20060102"[:u] }
+// Layout is the form of a period's name, for package time.
+func (u Unit) Layout() string { return "20060102"[:u] }
 
-// isPeriod reports whether name is that of a real day, month or year.
-func isPeriod(name string) bool {
-	u := unitOf(name)
-	if u != byDay && u != byMonth && u != byYear {
+// IsPeriod reports whether name is that of a real day, month or year.
+func IsPeriod(name string) bool {
+	u := UnitOf(name)
+	if u != ByDay && u != ByMonth && u != ByYear {
 		return false
 	}
-	t, err := time.Parse(u.layout(), name)
+	t, err := time.Parse(u.Layout(), name)
 	return err == nil && t.Year() > 0
 }
 
-// bounds returns the first moment of t's period, and that of the next.
-func (u unit) bounds(t time.Time) (start, end time.Time) {
+// Bounds returns the first moment of t's period, and that of the next.
+func (u Unit) Bounds(t time.Time) (start, end time.Time) {
 	y, m, d := t.Date()
 	var years, months, days int
 	switch u {
-	case byYear:
+	case ByYear:
 		m, d, years = time.January, 1, 1
-	case byMonth:
+	case ByMonth:
 		d, months = 1, 1
 	default:
 		days = 1

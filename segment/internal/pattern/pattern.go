@@ -1,4 +1,6 @@
-package segment
+// Package pattern is the form of dated numbers: patterns such as "SO-{yyyyMMdd}{6}",
+// the periods after which they start again, and the zones in which those begin.
+package pattern
 
 import (
 	"errors"
@@ -13,27 +15,29 @@ import (
 
 const (
 	maxPattern = 128
-	maxLiteral = 64
-	maxWidth   = 18
+	// MaxLiteral is the most bytes of literal text.
+	MaxLiteral = 64
+	// MaxWidth is the most digits of a counter.
+	MaxWidth = 18
 )
 
-// A pattern says what stands at each byte of a dated number. Every part has a fixed
+// A Pattern says what stands at each byte of a dated number. Every part has a fixed
 // place, so a text has one reading even with no separators: two texts of a pattern are
 // equal only if their periods and their counters are.
-type pattern []slot
+type Pattern []slot
 
 // A slot is a byte of literal text, a digit of the date or a digit of the counter.
 type slot int16
 
 const (
 	dateDigit    slot = 256 // plus its index in yyyyMMdd
-	counterDigit      = dateDigit + slot(byDay)
+	counterDigit      = dateDigit + slot(ByDay)
 )
 
 // The first digits of the parts of a date.
 const century, year, month, day = dateDigit, dateDigit + 2, dateDigit + 4, dateDigit + 6
 
-var dateParts = map[string]pattern{
+var dateParts = map[string]Pattern{
 	"yyyy": {century, century + 1, year, year + 1},
 	"yy":   {year, year + 1},
 	"MM":   {month, month + 1},
@@ -46,17 +50,22 @@ var (
 	wholeDate    = slices.Concat(dateParts["yyyy"], dateParts["MM"], dateParts["dd"])
 )
 
-func literal(text string) (p pattern) {
+func literal(text string) (p Pattern) {
 	for _, b := range []byte(text) {
 		p = append(p, slot(b))
 	}
 	return p
 }
 
-func counterOf(width int) pattern { return slices.Repeat(pattern{counterDigit}, width) }
+func counterOf(width int) Pattern { return slices.Repeat(Pattern{counterDigit}, width) }
 
-// parsePattern reads a pattern such as "SO-{yyyyMMdd}{6}".
-func parsePattern(text string) (pattern, error) {
+// Daily returns the pattern of a prefix, the whole date and a counter. It checks nothing.
+func Daily(prefix string, width int) Pattern {
+	return slices.Concat(literal(prefix), wholeDate, counterOf(width))
+}
+
+// Parse reads a pattern such as "SO-{yyyyMMdd}{6}".
+func Parse(text string) (Pattern, error) {
 	switch {
 	case len(text) > maxPattern:
 		return nil, fmt.Errorf("it has %d bytes: use up to %d", len(text), maxPattern)
@@ -65,7 +74,7 @@ func parsePattern(text string) (pattern, error) {
 	case text != strings.TrimSpace(text):
 		return nil, errors.New("remove the space at its start or end")
 	}
-	var p pattern
+	var p Pattern
 	for _, piece := range patternPiece.FindAllString(text, -1) {
 		switch {
 		case piece == "{" || piece == "}":
@@ -83,12 +92,12 @@ func parsePattern(text string) (pattern, error) {
 }
 
 // withField adds what stood between a pair of braces.
-func (p pattern) withField(field string) (pattern, error) {
+func (p Pattern) withField(field string) (Pattern, error) {
 	if strings.Trim(field, "0123456789") == "" {
 		width, err := strconv.Atoi(field)
 		switch {
-		case err != nil || width < 1 || width > maxWidth:
-			return nil, fmt.Errorf("{%s} is no width: use {1} to {%d}", field, maxWidth)
+		case err != nil || width < 1 || width > MaxWidth:
+			return nil, fmt.Errorf("{%s} is no width: use {1} to {%d}", field, MaxWidth)
 		case p.has(counterDigit):
 			return nil, errors.New("it has two widths: keep one")
 		}
@@ -109,7 +118,7 @@ func (p pattern) withField(field string) (pattern, error) {
 	return p, nil
 }
 
-func (p pattern) check() error {
+func (p Pattern) check() error {
 	literals := len(slices.DeleteFunc(slices.Clone(p), func(s slot) bool { return s >= dateDigit }))
 	switch {
 	case !p.has(counterDigit):
@@ -118,26 +127,30 @@ func (p pattern) check() error {
 		return errors.New("it has a day and no month, so its numbers would repeat next month: add MM")
 	case !p.has(year):
 		return errors.New("it has no year, so its numbers would repeat: add {yyyy} or {yy}")
-	case literals > maxLiteral:
-		return fmt.Errorf("it has %d bytes of literal text: use up to %d", literals, maxLiteral)
+	case literals > MaxLiteral:
+		return fmt.Errorf("it has %d bytes of literal text: use up to %d", literals, MaxLiteral)
 	}
 	return nil
 }
 
-func (p pattern) has(s slot) bool { return slices.Contains(p, s) }
+func (p Pattern) has(s slot) bool { return slices.Contains(p, s) }
 
-func (p pattern) unit() unit {
+// HasCentury reports whether the year is written in full.
+func (p Pattern) HasCentury() bool { return p.has(century) }
+
+// Unit returns the finest part of the date.
+func (p Pattern) Unit() Unit {
 	switch {
 	case p.has(day):
-		return byDay
+		return ByDay
 	case p.has(month):
-		return byMonth
+		return ByMonth
 	}
-	return byYear
+	return ByYear
 }
 
 // split returns what stands before the counter, its width, and what stands after it.
-func (p pattern) split() (head pattern, width int, tail pattern) {
+func (p Pattern) split() (head Pattern, width int, tail Pattern) {
 	at := slices.Index(p, counterDigit)
 	for tail = p[at:]; len(tail) > 0 && tail[0] == counterDigit; tail = tail[1:] {
 		width++
@@ -145,8 +158,8 @@ func (p pattern) split() (head pattern, width int, tail pattern) {
 	return p[:at], width, tail
 }
 
-// limit returns the first number that is too wide.
-func (p pattern) limit() int64 {
+// Limit returns the first number that is too wide.
+func (p Pattern) Limit() int64 {
 	_, width, _ := p.split()
 	limit := int64(1)
 	for range width {
@@ -155,8 +168,14 @@ func (p pattern) limit() int64 {
 	return limit
 }
 
+// Around returns the text before and after the counter in a period.
+func (p Pattern) Around(period string) (head, tail string) {
+	before, _, after := p.split()
+	return before.text(period), after.text(period)
+}
+
 // text fills in a period's date. The pattern is a head or a tail.
-func (p pattern) text(period string) string {
+func (p Pattern) text(period string) string {
 	text := make([]byte, len(p))
 	for i, s := range p {
 		if text[i] = byte(s); s >= dateDigit {
@@ -166,9 +185,9 @@ func (p pattern) text(period string) string {
 	return string(text)
 }
 
-// covers reports whether p is old, or old with a wider counter. The texts of a wider
+// Covers reports whether p is old, or old with a wider counter. The texts of a wider
 // one are longer, so none of them is one of old's.
-func (p pattern) covers(old pattern) bool {
+func (p Pattern) Covers(old Pattern) bool {
 	head, width, tail := p.split()
 	oldHead, oldWidth, oldTail := old.split()
 	return slices.Equal(head, oldHead) && slices.Equal(tail, oldTail) && width >= oldWidth
@@ -176,12 +195,12 @@ func (p pattern) covers(old pattern) bool {
 
 func (s slot) canBeDigit() bool { return s >= dateDigit || '0' <= s && s <= '9' }
 
-// clashes reports whether two patterns by the day, which draw from the same records,
+// Clashes reports whether two patterns by the day, which draw from the same records,
 // might give one text. p is stored, so it may have had or may get any width.
-func (p pattern) clashes(q pattern) bool {
+func (p Pattern) Clashes(q Pattern) bool {
 	head, _, tail := p.split()
 	width := len(q) - len(head) - len(tail)
-	if width < 1 || width > maxWidth {
+	if width < 1 || width > MaxWidth {
 		return false
 	}
 	p = slices.Concat(head, counterOf(width), tail)
@@ -191,9 +210,9 @@ func (p pattern) clashes(q pattern) bool {
 	return slices.EqualFunc(p, q, canMeet) && !slices.EqualFunc(p, q, samePart)
 }
 
-// mimicsDaily reports whether a text could pass for a Daily's of another date: it ends in
+// MimicsDaily reports whether a text could pass for a Daily's of another date: it ends in
 // enough digits for a date and a counter, and they are not just these.
-func (p pattern) mimicsDaily() bool {
+func (p Pattern) MimicsDaily() bool {
 	last := len(p) - len(wholeDate) - 1
 	if last < 0 || slices.ContainsFunc(p[last:], func(s slot) bool { return !s.canBeDigit() }) {
 		return false
