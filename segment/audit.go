@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/segment/internal/table"
 )
 
 const (
@@ -46,16 +47,16 @@ type ledger struct {
 
 // A holding is a range that the store has acknowledged to this counter.
 type holding struct {
-	reservation
+	table.Reservation
 	returned int64 // the history's Returned, when it was reserved
 	reported int64 // overlaps below this number have been reported
 }
 
 // An expectation is what a row must show, taken before the row is read.
 type expectation struct {
-	reservation // zero before the first
-	repairs     int
-	at          time.Time
+	table.Reservation // zero before the first
+	repairs           int
+	at                time.Time
 }
 
 func (c *Counter) expect() expectation {
@@ -63,25 +64,25 @@ func (c *Counter) expect() expectation {
 	defer c.mu.Unlock()
 	e := expectation{repairs: c.repairs, at: time.Now()}
 	if n := len(c.holdings); n > 0 {
-		e.reservation = c.holdings[n-1].reservation
+		e.Reservation = c.holdings[n-1].Reservation
 	}
 	return e
 }
 
-func (e expectation) metBy(r *row) bool {
-	return e.End == 0 || r != nil && r.Next >= e.End && !r.history.lacks(e.reservation)
+func (e expectation) metBy(r *table.Row) bool {
+	return e.End == 0 || r != nil && r.Next >= e.End && !r.History.Lacks(e.Reservation)
 }
 
 // holdLocked notes the reservation r, which made the row written.
-func (c *Counter) holdLocked(r reservation, written *row) {
+func (c *Counter) holdLocked(r table.Reservation, written *table.Row) {
 	if n := len(c.holdings); n > 0 && c.holdings[n-1].First == r.First {
-		c.holdings[n-1].reservation = r
+		c.holdings[n-1].Reservation = r
 	} else {
 		c.holdings = slices.Delete(c.holdings, 0, max(n+1-keptHoldings, 0))
-		c.holdings = append(c.holdings, holding{reservation: r, returned: written.history.Returned})
+		c.holdings = append(c.holdings, holding{Reservation: r, returned: written.History.Returned})
 	}
-	c.tag, c.newTag = written.Tag, r.At-written.history.Created <= newTagAge.Milliseconds()
-	c.tag.Name = c.id.tag // one copy will do
+	c.tag, c.newTag = written.Tag, r.At-written.History.Created <= newTagAge.Milliseconds()
+	c.tag.Name = c.id.Tag // one copy will do
 	c.watchLocked()
 }
 
@@ -95,19 +96,19 @@ func (c *Counter) watchLocked() {
 
 // read loads the row and audits it. If the store has lost a reservation it makes one
 // try at a repair, by a plain swap, which passes during a grace.
-func (c *Counter) read(ctx context.Context) (*row, error) {
+func (c *Counter) read(ctx context.Context) (*table.Row, error) {
 	e := c.expect()
-	r, err := c.set.table.load(ctx, c.id.rowID)
+	r, err := c.set.table.Load(ctx, c.id.RowID)
 	if err != nil {
-		return nil, storeError(err)
+		return nil, table.StoreError(err)
 	}
 	repair, err := c.audit(e, r)
 	if repair == nil {
 		return r, err
 	}
-	repaired, err := c.set.table.swap(ctx, c.id.rowID, r, *repair)
+	repaired, err := c.set.table.Swap(ctx, c.id.RowID, r, *repair)
 	if err != nil {
-		return nil, storeError(err)
+		return nil, table.StoreError(err)
 	}
 	if repaired == nil {
 		return nil, errLostRace
@@ -120,7 +121,7 @@ func (c *Counter) read(ctx context.Context) (*row, error) {
 
 // untouched is a quick audit of a row that need not be decoded, because it is just as
 // the counter wrote it. It reports whether that is so.
-func (c *Counter) untouched(e expectation, d digest) bool {
+func (c *Counter) untouched(e expectation, d table.Digest) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if d != c.written || c.lost || e.repairs != c.repairs {
@@ -139,7 +140,7 @@ func (c *Counter) repairedLocked() {
 }
 
 // audit reports what r shows of lost writes, and returns the repair that it needs.
-func (c *Counter) audit(e expectation, r *row) (*change, error) {
+func (c *Counter) audit(e expectation, r *table.Row) (*table.Change, error) {
 	var found findings
 	defer func() { c.report(found) }() // once mu is free, since a log can block
 	c.mu.Lock()
@@ -152,12 +153,12 @@ func (c *Counter) audit(e expectation, r *row) (*change, error) {
 	if !whole && !c.lost {
 		found.lost = c.lostLocked(e, r)
 		found.harmless, c.lostFrom = young, found.lost.First
-		if r != nil && r.history.Since > found.lost.First { // reserved since, by nobody knows whom
+		if r != nil && r.History.Since > found.lost.First { // reserved since, by nobody knows whom
 			found.harmless, found.blind = false, true
-			c.dropBelowLocked(min(r.history.Since, e.End))
+			c.dropBelowLocked(min(r.History.Since, e.End))
 		}
 		if found.harmless && c.putBack == e.End {
-			found.lost = reservation{}
+			found.lost = table.Reservation{}
 		}
 		c.putBack = e.End
 	}
@@ -167,7 +168,7 @@ func (c *Counter) audit(e expectation, r *row) (*change, error) {
 
 	switch {
 	case !whole:
-		c.lost, c.written = true, digest{}
+		c.lost, c.written = true, table.Digest{}
 	case c.lost: // a repair of unknown outcome has landed
 		c.repairedLocked()
 	case !e.at.Before(c.youngUntil):
@@ -175,37 +176,37 @@ func (c *Counter) audit(e expectation, r *row) (*change, error) {
 	}
 
 	// An old tag does not vanish in a failover, and others may hold far more of it.
-	if r == nil && c.id.day == "" && (!young || !c.newTag) {
+	if r == nil && c.id.Day == "" && (!young || !c.newTag) {
 		c.youngUntil, found.harmless = time.Time{}, false
 		return nil, fmt.Errorf("%w %q: its record is gone from the store; create it again, with a start above every number in use",
-			ErrUnknownTag, c.id.tag)
+			ErrUnknownTag, c.id.Tag)
 	}
 	if whole {
 		return nil, nil
 	}
 	c.watchLocked()
-	repair := change{Tag: c.tag, history: newHistory(c.set.cfg.Clock())}
+	repair := table.Change{Tag: c.tag, History: table.NewHistory(c.set.cfg.Clock())}
 	if r != nil {
-		repair = change{Tag: r.Tag, history: r.history}
+		repair = table.Change{Tag: r.Tag, History: r.History}
 	}
 	repair.Next = max(repair.Next, e.End)
 	// Earlier holdings go back too, for a rival whose own were lost as well.
-	for _, h := range c.holdings[max(len(c.holdings)-keptRanges, 0):] {
-		if h.End < e.End && h.End > repair.history.Since && repair.history.lacks(h.reservation) {
-			repair.history = repair.history.with(h.reservation, mostRanges)
+	for _, h := range c.holdings[max(len(c.holdings)-table.KeptRanges, 0):] {
+		if h.End < e.End && h.End > repair.History.Since && repair.History.Lacks(h.Reservation) {
+			repair.History = repair.History.With(h.Reservation, table.MostRanges)
 		}
 	}
-	repair.history = repair.history.with(e.reservation, mostRanges)
+	repair.History = repair.History.With(e.Reservation, table.MostRanges)
 	return &repair, nil
 }
 
 // lostLocked returns the span of the holdings that r lacks.
-func (c *Counter) lostLocked(e expectation, r *row) reservation {
+func (c *Counter) lostLocked(e expectation, r *table.Row) table.Reservation {
 	var kept int64
 	if r != nil {
-		kept = max(r.history.endOf(c.holder), r.history.Forgotten)
+		kept = max(r.History.EndOf(c.holder), r.History.Forgotten)
 	}
-	lost := e.reservation
+	lost := e.Reservation
 	if i := slices.IndexFunc(c.holdings, func(h holding) bool { return h.End > kept }); i >= 0 && kept < e.End {
 		lost.First = max(c.holdings[i].First, kept)
 	}
@@ -214,11 +215,11 @@ func (c *Counter) lostLocked(e expectation, r *row) reservation {
 
 // overlapLocked returns the span of the holdings that r newly shows to be another's
 // too, if any, and drops the buffered numbers up to its end.
-func (c *Counter) overlapLocked(e expectation, r *row) (overlap reservation) {
+func (c *Counter) overlapLocked(e expectation, r *table.Row) (overlap table.Reservation) {
 	if r == nil {
 		return overlap
 	}
-	for _, other := range r.history.Ranges {
+	for _, other := range r.History.Ranges {
 		for i := range c.holdings {
 			h := &c.holdings[i]
 			first, end := max(h.First, other.First, h.reported), min(h.End, other.End, e.End)
@@ -232,7 +233,7 @@ func (c *Counter) overlapLocked(e expectation, r *row) (overlap reservation) {
 		}
 	}
 	if overlap.End != 0 {
-		c.written = digest{}
+		c.written = table.Digest{}
 		c.dropBelowLocked(overlap.End)
 	}
 	return overlap
@@ -240,7 +241,7 @@ func (c *Counter) overlapLocked(e expectation, r *row) (overlap reservation) {
 
 // findings are what one audit has to tell. A zero reservation stands for none.
 type findings struct {
-	overlap, lost reservation
+	overlap, lost table.Reservation
 	// harmless says that the loss was noticed in time. blind says that the row has
 	// forgotten who else reserved the lost numbers.
 	harmless, blind bool
@@ -251,7 +252,7 @@ func (c *Counter) reportUnrepaired() {
 	var found findings
 	c.mu.Lock()
 	if c.lost && !c.youngUntil.IsZero() {
-		found.lost = reservation{First: c.lostFrom, End: c.holdings[len(c.holdings)-1].End}
+		found.lost = table.Reservation{First: c.lostFrom, End: c.holdings[len(c.holdings)-1].End}
 	}
 	c.mu.Unlock()
 	c.report(found)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/segment/internal/table"
 )
 
 // Close stops all counters and gives back what each has not used, where nobody
@@ -74,7 +75,7 @@ func (s *Set) shutDown() error {
 		counters := slices.Concat(first, second, last)
 		s.crew.guard(crewSize, len(counters), func(i int) bool {
 			if err := counters[i].giveBack(ctx); owing[counters[i]] {
-				debt.note(counters[i].id.tag, err)
+				debt.note(counters[i].id.Tag, err)
 			}
 			return ctx.Err() == nil
 		})
@@ -151,20 +152,20 @@ func (c *Counter) giveBack(ctx context.Context) error {
 	c.spans = nil
 	c.mu.Unlock()
 	switch {
-	case len(spans) == 0 || written == digest{}:
+	case len(spans) == 0 || written == table.Digest{}:
 		return nil
 	case err != nil:
 		return err
-	case old.digest() != written:
+	case old.Digest() != written:
 		return nil
 	}
 	i := len(spans) - 1
 	for i > 0 && spans[i].joined {
 		i--
 	}
-	to := change{Tag: old.Tag, history: old.history.below(spans[i].next)}
+	to := table.Change{Tag: old.Tag, History: old.History.Below(spans[i].next)}
 	to.Next = spans[i].next
-	_, err = c.set.table.swap(ctx, c.id.rowID, old, to)
+	_, err = c.set.table.Swap(ctx, c.id.RowID, old, to)
 	return err
 }
 

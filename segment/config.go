@@ -8,6 +8,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/segment/internal/table"
 )
 
 // Config sets up a [Set]. It needs either Store or LeafDB; any other field
@@ -57,21 +58,21 @@ type Config struct {
 func (c Config) withDefaults() (Config, error) {
 	switch {
 	case (c.Store == nil) == (c.LeafDB == nil):
-		return c, invalidf("set either Config.Store or Config.LeafDB")
+		return c, table.Invalidf("set either Config.Store or Config.LeafDB")
 	case c.LeafDB == nil && c.LeafTable != "":
-		return c, invalidf("Config.LeafTable needs Config.LeafDB")
+		return c, table.Invalidf("Config.LeafTable needs Config.LeafDB")
 	case c.LeafDB != nil && c.Namespace != "" && c.Namespace != "default":
-		return c, invalidf("namespace %.80q: Leaf's table has no namespaces", c.Namespace)
+		return c, table.Invalidf("namespace %.80q: Leaf's table has no namespaces", c.Namespace)
 	case c.Reserve > 24*time.Hour:
-		return c, invalidf("a reserve of %v: use at most 24h", c.Reserve)
+		return c, table.Invalidf("a reserve of %v: use at most 24h", c.Reserve)
 	case c.MaxWait < 0 || c.MaxWait > 24*time.Hour:
-		return c, invalidf("a longest wait of %v: use 0 to 24h", c.MaxWait)
-	case c.MaxStep < 0 || c.MaxStep > maxStep:
-		return c, invalidf("a largest step of %d: use 1 to %d", c.MaxStep, maxStep)
+		return c, table.Invalidf("a longest wait of %v: use 0 to 24h", c.MaxWait)
+	case c.MaxStep < 0 || c.MaxStep > table.MaxStep:
+		return c, table.Invalidf("a largest step of %d: use 1 to %d", c.MaxStep, table.MaxStep)
 	}
 	c.LeafTable = cmp.Or(c.LeafTable, "leaf_alloc")
 	c.Reserve = cmp.Or(c.Reserve, 10*time.Minute)
-	c.MaxStep = cmp.Or(c.MaxStep, maxStep)
+	c.MaxStep = cmp.Or(c.MaxStep, table.MaxStep)
 	c.MaxWait = cmp.Or(c.MaxWait, 2*time.Second)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	if c.Clock == nil {

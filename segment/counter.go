@@ -14,6 +14,7 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/series"
 	"github.com/firn-id/firn/segment/internal/pattern"
+	"github.com/firn-id/firn/segment/internal/table"
 )
 
 // A Counter hands out the numbers of one tag. It is safe for concurrent use,
@@ -29,7 +30,7 @@ type Counter struct {
 
 	mu sync.Mutex
 	// Under mu:
-	tag     Tag       // as it was last reserved from, or opened
+	tag     table.Tag // as it was last reserved from, or opened
 	spans   []span    // reserved and unused, ascending; the window's numbers still count
 	waiters []*waiter // oldest first
 	pace    pace
@@ -52,7 +53,7 @@ const windowFrom = 1
 // shut stands in while a counter has no open window.
 var shut = new(window)
 
-func newCounter(s *Set, id counterID, tag Tag, expires time.Time) *Counter {
+func newCounter(s *Set, id counterID, tag table.Tag, expires time.Time) *Counter {
 	c := &Counter{set: s, id: id, tag: tag, expires: expires}
 	c.window.Store(shut)
 	c.holder = strings.Clone(rand.Text()[:10])
@@ -167,7 +168,7 @@ func (c *Counter) leave(w *waiter, err error) error {
 	c.waiters = slices.Delete(c.waiters, i, i+1)
 	c.startFetchLocked() // which may have become less urgent
 	if err == nil {
-		err = c.set.errNoAnswer(c.id.tag, cmp.Or(c.stats.LastStoreError, c.set.crew.holdUp()))
+		err = c.set.errNoAnswer(c.id.Tag, cmp.Or(c.stats.LastStoreError, c.set.crew.holdUp()))
 	}
 	return err
 }
@@ -257,10 +258,10 @@ func (c *Counter) dropBelowLocked(end int64) {
 }
 
 func (c *Counter) log() *slog.Logger {
-	if c.id.day != "" {
-		return c.set.cfg.Logger.With("tag", c.id.tag, pattern.UnitOf(c.id.day).String(), c.id.day)
+	if c.id.Day != "" {
+		return c.set.cfg.Logger.With("tag", c.id.Tag, pattern.UnitOf(c.id.Day).String(), c.id.Day)
 	}
-	return c.set.cfg.Logger.With("tag", c.id.tag)
+	return c.set.cfg.Logger.With("tag", c.id.Tag)
 }
 
 func (c *Counter) failWaitersLocked(err error) {

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/firn-id/firn/segment/internal/pattern"
+	"github.com/firn-id/firn/segment/internal/table"
 )
 
 // A DailyFormat is the form of a dated number: the prefix, the date as
@@ -32,24 +33,24 @@ type Daily struct{ dated *Dated }
 // the year or with texts that could be the Daily's, the error is [ErrInvalid].
 func (s *Set) Daily(ctx context.Context, name string, format DailyFormat) (*Daily, error) {
 	format.Width = cmp.Or(format.Width, 6)
-	table, err := s.datedTable()
+	store, err := s.datedTable()
 	switch {
 	case err != nil:
 		return nil, err
 	case format.Width < 1 || format.Width > pattern.MaxWidth:
-		return nil, invalidf("a width of %d: use 1 to %d", format.Width, pattern.MaxWidth)
+		return nil, table.Invalidf("a width of %d: use 1 to %d", format.Width, pattern.MaxWidth)
 	case len(format.Prefix) > pattern.MaxLiteral || !utf8.ValidString(format.Prefix):
-		return nil, invalidf("a prefix of %d bytes: use up to %d bytes of UTF-8", len(format.Prefix), pattern.MaxLiteral)
+		return nil, table.Invalidf("a prefix of %d bytes: use up to %d bytes of UTF-8", len(format.Prefix), pattern.MaxLiteral)
 	}
-	tag, stored, err := s.lookUpFormat(ctx, table, name)
+	tag, stored, err := s.lookUpFormat(ctx, store, name)
 	if err != nil {
 		return nil, err
 	}
 	own := pattern.Daily(format.Prefix, format.Width)
-	if stored != nil && (stored.pattern.Unit() != pattern.ByDay || stored.pattern.Clashes(own)) {
-		return nil, invalidf("tag %q has the format %v, whose numbers this Daily could repeat: use Set.Dated, or another tag", name, stored)
+	if stored != nil && (stored.Parsed.Unit() != pattern.ByDay || stored.Parsed.Clashes(own)) {
+		return nil, table.Invalidf("tag %q has the format %v, whose numbers this Daily could repeat: use Set.Dated, or another tag", name, stored)
 	}
-	d := &Dated{set: s, tag: tag, zone: cmp.Or(format.Location, time.UTC), format: &storedFormat{pattern: own}}
+	d := &Dated{set: s, tag: tag, zone: cmp.Or(format.Location, time.UTC), format: &table.Format{Parsed: own}}
 	if _, err := d.present(); err != nil {
 		return nil, err
 	}

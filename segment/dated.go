@@ -10,6 +10,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/segment/internal/pattern"
+	"github.com/firn-id/firn/segment/internal/table"
 )
 
 // periodGrace is how far before the start of a period the clock may step back
@@ -25,12 +26,12 @@ const periodGrace = time.Hour
 // follow the clock, and that period's counter goes on where it stopped.
 type Dated struct {
 	set  *Set
-	tag  Tag
+	tag  table.Tag
 	zone *time.Location
 
 	mu sync.Mutex
 	// Under mu:
-	format   *storedFormat // a Daily's has only the pattern
+	format   *table.Format // a Daily's has only the pattern
 	reread   time.Time     // when the format was last read for a greater width
 	now      *openPeriod
 	stale    bool // now has to be opened again
@@ -58,14 +59,14 @@ func (p *openPeriod) text(n int64) string {
 // A program that runs where the system has no time zones, as in a bare container,
 // must import time/tzdata.
 func (s *Set) Dated(ctx context.Context, name string) (*Dated, error) {
-	table, err := s.datedTable()
+	store, err := s.datedTable()
 	if err != nil {
 		return nil, err
 	}
 	if d, err := s.knownDated(name); d != nil || err != nil {
 		return d, err
 	}
-	tag, format, err := s.lookUpFormat(ctx, table, name)
+	tag, format, err := s.lookUpFormat(ctx, store, name)
 	if err != nil {
 		return nil, err
 	}
@@ -158,16 +159,16 @@ func (d *Dated) widen(ctx context.Context, limit int64) bool {
 		d.reread = time.Now()
 	}
 	d.mu.Unlock()
-	var stored *storedFormat
-	if table, err := d.set.datedTable(); due && err == nil {
-		_, stored, _ = d.set.lookUpFormat(ctx, table, d.tag.Name) // the caller has its error already
+	var stored *table.Format
+	if store, err := d.set.datedTable(); due && err == nil {
+		_, stored, _ = d.set.lookUpFormat(ctx, store, d.tag.Name) // the caller has its error already
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if stored != nil && stored.pattern.Covers(d.format.pattern) {
+	if stored != nil && stored.Parsed.Covers(d.format.Parsed) {
 		d.format, d.stale = stored, true
 	}
-	return d.format.pattern.Limit() > limit
+	return d.format.Parsed.Limit() > limit
 }
 
 // present returns the period that the clock is in.
@@ -193,17 +194,17 @@ func (d *Dated) present() (*openPeriod, error) {
 
 // openLocked returns the period that t falls in.
 func (d *Dated) openLocked(t time.Time) (*openPeriod, error) {
-	p := d.format.pattern
+	p := d.format.Parsed
 	switch t = t.In(d.zone); {
 	case !p.HasCentury() && t.Year()/100 != 20:
 		return nil, fmt.Errorf("%w: the clock shows the year %d, and the yy of tag %q stands for 2000 to 2099: check the clock",
 			firn.ErrTimeOutOfRange, t.Year(), d.tag.Name)
 	case t.Year() < 1 || t.Year() > 9999:
-		return nil, invalidf("the clock shows the year %d, which does not fit a dated number", t.Year())
+		return nil, table.Invalidf("the clock shows the year %d, which does not fit a dated number", t.Year())
 	}
 	name := t.Format(p.Unit().Layout())
 	start, end := p.Unit().Bounds(t)
-	c, err := d.set.open(counterID{rowID{d.tag.Name, name}, p.Limit()}, d.format.describe(d.tag), end)
+	c, err := d.set.open(counterID{table.RowID{Tag: d.tag.Name, Day: name}, p.Limit()}, withFormatNote(d.tag, d.format), end)
 	if err != nil {
 		return nil, err
 	}

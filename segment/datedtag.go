@@ -61,7 +61,7 @@ func (s *Set) keepDated(d *Dated) *Dated {
 // addPeriodLocked notes the new counter of a period, and lets old ones go. What they had
 // buffered stays reserved in the store.
 func (s *Set) addPeriodLocked(c *Counter) {
-	t := s.datedTagLocked(c.id.tag)
+	t := s.datedTagLocked(c.id.Tag)
 	kept := 0
 	for i := len(t.counters) - 1; i >= 0; i-- {
 		if old := t.counters[i]; old.expired() {
@@ -107,7 +107,7 @@ func (s *Set) datedStats() map[string]*Stats {
 // refuseOversizedLocked fails the waiters that want more than the period has left from
 // next on. To reserve the rest for them would only keep it from all other processes.
 func (c *Counter) refuseOversizedLocked(next, increment int64) {
-	if c.id.day == "" || next >= c.id.limit {
+	if c.id.Day == "" || next >= c.id.limit {
 		return
 	}
 	left := c.bufferedLocked() + (c.id.limit-1-next)/increment + 1

@@ -6,6 +6,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/segment/internal/table"
 )
 
 // NewTokenless returns a set on a model of Leaf's table: each tag is a key of
@@ -23,24 +24,24 @@ type tokenlessTable struct {
 	step  int64
 }
 
-func (t tokenlessTable) load(ctx context.Context, id rowID) (*row, error) {
-	value, err := t.store.Load(ctx, id.tag)
+func (t tokenlessTable) Load(ctx context.Context, id table.RowID) (*table.Row, error) {
+	value, err := t.store.Load(ctx, id.Tag)
 	if value == nil || err != nil {
 		return nil, err
 	}
 	next, err := strconv.ParseInt(string(value), 10, 64)
-	return leafRow(Tag{Name: id.tag, Next: next, Step: t.step}.withDefaults()), err
+	return table.LeafRow(table.Tag{Name: id.Tag, Next: next, Step: t.step}.WithDefaults()), err
 }
 
-func (tokenlessTable) list(context.Context) ([]Tag, error) { return nil, kv.ErrUnusable }
+func (tokenlessTable) List(context.Context) ([]table.Tag, error) { return nil, kv.ErrUnusable }
 
-func (t tokenlessTable) swap(ctx context.Context, id rowID, old *row, to change) (*row, error) {
+func (t tokenlessTable) Swap(ctx context.Context, id table.RowID, old *table.Row, to table.Change) (*table.Row, error) {
 	var oldValue []byte
 	if old != nil {
-		oldValue = []byte(old.version)
+		oldValue = []byte(old.Version)
 	}
-	written := leafRow(to.Tag)
-	if ok, err := t.store.CompareAndSwap(ctx, id.tag, oldValue, []byte(written.version)); !ok || err != nil {
+	written := table.LeafRow(to.Tag)
+	if ok, err := t.store.CompareAndSwap(ctx, id.Tag, oldValue, []byte(written.Version)); !ok || err != nil {
 		return nil, err
 	}
 	return written, nil

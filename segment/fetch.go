@@ -7,6 +7,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/segment/internal/table"
 )
 
 // A fetcher is the part of a Counter that deals with the store. It has one job at a
@@ -18,7 +19,7 @@ type fetcher struct {
 	fetching chan struct{}
 	// written is the row as the latest acknowledged reservation left it, or zero
 	// once the store has been seen to lose a write.
-	written digest
+	written table.Digest
 	// refusedEnd is the end of the range whose claim has just met a kv.NotYet. Most
 	// such claims write nothing; the next read shows whether this one did.
 	refusedEnd int64
@@ -146,9 +147,9 @@ func (c *Counter) fetch() error {
 	if s.count == 0 {
 		return errNotWanted
 	}
-	r := c.reservationOf(s, to.history)
-	to.history = to.history.claimed(r)
-	written, err := c.set.table.swap(ctx, c.id.rowID, old, to)
+	r := c.reservationOf(s, to.History)
+	to.History = to.History.Claimed(r)
+	written, err := c.set.table.Swap(ctx, c.id.RowID, old, to)
 	if err != nil {
 		c.mu.Lock()
 		if kv.IsNotYet(err) {
@@ -157,14 +158,14 @@ func (c *Counter) fetch() error {
 			c.dropped++
 		}
 		c.mu.Unlock()
-		return c.failed(storeError(err))
+		return c.failed(table.StoreError(err))
 	}
 	if written == nil {
 		return errLostRace
 	}
 
 	c.mu.Lock()
-	c.written, c.dropped, c.refusal, c.stats.LastStoreError = written.digest(), 0, nil, nil
+	c.written, c.dropped, c.refusal, c.stats.LastStoreError = written.Digest(), 0, nil, nil
 	c.toldFailing, c.toldDelayed = false, false
 	c.stats.Fetches++
 	c.holdLocked(r, written)
@@ -178,39 +179,39 @@ func (c *Counter) fetch() error {
 
 // plan returns the range to reserve after old, which has been audited, and the
 // claim that reserves it. The range is empty if none is wanted any more.
-func (c *Counter) plan(old *row) (change, span, error) {
-	to := change{history: newHistory(c.set.cfg.Clock()), claim: true}
+func (c *Counter) plan(old *table.Row) (table.Change, span, error) {
+	to := table.Change{History: table.NewHistory(c.set.cfg.Clock()), Claim: true}
 	c.mu.Lock()
 	to.Tag = c.tag
 	to.Next = 1 // where a day starts
 	if old != nil {
-		to.Tag, to.history = old.Tag, old.history
+		to.Tag, to.History = old.Tag, old.History
 	}
-	if c.refusedEnd != 0 && to.history.endOf(c.holder) == c.refusedEnd {
+	if c.refusedEnd != 0 && to.History.EndOf(c.holder) == c.refusedEnd {
 		c.dropped++
 	}
 	c.refusedEnd = 0
 	c.pace.floor = to.Step
-	c.refuseOversizedLocked(to.roundUp(to.Next), to.Increment)
+	c.refuseOversizedLocked(to.RoundUp(to.Next), to.Increment)
 	wanted, written := c.wantedLocked(), c.written
 	c.mu.Unlock()
 
-	first := to.roundUp(to.Next)
+	first := to.RoundUp(to.Next)
 	if first >= c.id.limit {
 		return to, span{}, c.errExhausted()
 	}
 	s := span{
 		first: first, next: first, increment: to.Increment,
 		count:  min(wanted, (c.id.limit-1-first)/to.Increment+1),
-		joined: old != nil && old.digest() == written,
+		joined: old != nil && old.Digest() == written,
 	}
 	to.Next = s.end()
 	return to, s, nil
 }
 
 // reservationOf returns the entry for s in a history. Joined ranges share one.
-func (c *Counter) reservationOf(s span, h history) reservation {
-	r := reservation{First: s.first, End: s.end(), By: c.holder, At: max(c.set.cfg.Clock().UnixMilli(), h.Returned+1)}
+func (c *Counter) reservationOf(s span, h table.History) table.Reservation {
+	r := table.Reservation{First: s.first, End: s.end(), By: c.holder, At: max(c.set.cfg.Clock().UnixMilli(), h.Returned+1)}
 	if s.joined {
 		before := c.expect()
 		r.First, r.At = before.First, max(r.At, before.At)
@@ -219,10 +220,10 @@ func (c *Counter) reservationOf(s span, h history) reservation {
 }
 
 func (c *Counter) errExhausted() error {
-	if c.id.day != "" {
-		return fmt.Errorf("%w: tag %q has no number up to %d left for %s: use a greater width", ErrExhausted, c.id.tag, c.id.limit-1, c.id.day)
+	if c.id.Day != "" {
+		return fmt.Errorf("%w: tag %q has no number up to %d left for %s: use a greater width", ErrExhausted, c.id.Tag, c.id.limit-1, c.id.Day)
 	}
-	return fmt.Errorf("%w: tag %q has reached the end of int64", ErrExhausted, c.id.tag)
+	return fmt.Errorf("%w: tag %q has reached the end of int64", ErrExhausted, c.id.Tag)
 }
 
 // failed notes the error of a fetch and returns it. Waiters sit out an outage,

@@ -3,8 +3,6 @@ package segment
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -13,37 +11,8 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/segment/internal/pattern"
+	"github.com/firn-id/firn/segment/internal/table"
 )
-
-var formatRecord = kv.Format{Version: 1, Remedy: "repair it, or remove it and set the same pattern and zone with 'firn tags format'"}
-
-// A storedFormat is the record of a tag's format. It has a key of its own, since an
-// older firn drops the fields that it does not know from a tag's record.
-type storedFormat struct {
-	Version int       `json:"version"`
-	Tag     string    `json:"tag"`
-	Pattern string    `json:"pattern"`
-	Zone    string    `json:"zone"`
-	Written time.Time `json:"written"`
-	Token   string    `json:"token"`
-
-	pattern pattern.Pattern
-	value   []byte // as it was read
-}
-
-// newFormat checks a tag's pattern and zone.
-func newFormat(name, text, zone string) (*storedFormat, error) {
-	p, err := pattern.Parse(text)
-	if err != nil {
-		return nil, invalidf("pattern %.140q: %v", text, err)
-	}
-	if _, err := pattern.LoadZone(zone); err != nil {
-		return nil, invalidf("%v", err)
-	}
-	return &storedFormat{Version: formatRecord.Version, Tag: name, Pattern: text, Zone: zone, pattern: p}, nil
-}
-
-func (f *storedFormat) String() string { return fmt.Sprintf("%q in %s", f.Pattern, f.Zone) }
 
 // SetFormat stores the format of a tag's dated numbers, for [Set.Dated].
 //
@@ -59,16 +28,16 @@ func (f *storedFormat) String() string { return fmt.Sprintf("%q in %s", f.Patter
 // On a [firn.StoreClaimer] it waits, as long as ctx allows, for a replica or for the
 // end of a failover's grace. It does not work on Leaf's table.
 func (s *Set) SetFormat(ctx context.Context, name, pattern, zone string) error {
-	table, err := s.datedTable()
+	store, err := s.datedTable()
 	if err != nil {
 		return err
 	}
-	f, err := newFormat(name, pattern, cmp.Or(zone, "UTC"))
+	f, err := table.NewFormat(name, pattern, cmp.Or(zone, "UTC"))
 	if err != nil {
 		return err
 	}
 	for tries := 0; ; tries++ {
-		set, err := s.trySetFormat(ctx, table, f)
+		set, err := s.trySetFormat(ctx, store, f)
 		pause := kv.AfterRace
 		switch {
 		case kv.IsNotYet(err):
@@ -83,9 +52,8 @@ func (s *Set) SetFormat(ctx context.Context, name, pattern, zone string) error {
 }
 
 // trySetFormat writes even a format that is there, since its claim may be unconfirmed.
-func (s *Set) trySetFormat(ctx context.Context, table storeTable, f *storedFormat) (bool, error) {
-	_, old, err := s.lookUpFormat(ctx, table, f.Tag)
-	var oldValue []byte
+func (s *Set) trySetFormat(ctx context.Context, store table.Store, f *table.Format) (bool, error) {
+	_, old, err := s.lookUpFormat(ctx, store, f.Tag)
 	switch {
 	case err != nil:
 		return false, err
@@ -93,21 +61,14 @@ func (s *Set) trySetFormat(ctx context.Context, table storeTable, f *storedForma
 		if err := s.checkFirstFormat(ctx, f); err != nil {
 			return false, err
 		}
-	case old.Zone == f.Zone && old.pattern.Covers(f.pattern): // as a program does at each start
-		f.Pattern, f.pattern, oldValue = old.Pattern, old.pattern, old.value
-	case old.Zone != f.Zone || !f.pattern.Covers(old.pattern):
-		return false, old.errSetAlready()
-	default:
-		oldValue = old.value
+	case old.Zone == f.Zone && old.Parsed.Covers(f.Parsed): // as a program does at each start
+		f.Pattern, f.Parsed = old.Pattern, old.Parsed
+	case old.Zone != f.Zone || !f.Parsed.Covers(old.Parsed):
+		return false, errSetAlready(old)
 	}
-	f.Written, f.Token = s.cfg.Clock().UTC().Truncate(time.Millisecond), rand.Text()
-	value, err := json.Marshal(f)
+	set, err := inTurn(ctx, s, func() (bool, error) { return store.ClaimFormat(ctx, old, *f) })
 	if err != nil {
-		return false, err
-	}
-	set, err := inTurn(ctx, s, func() (bool, error) { return table.store.Claim(ctx, table.formatKey(f.Tag), oldValue, value, 0) })
-	if err != nil {
-		return false, storeError(err)
+		return false, table.StoreError(err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -115,8 +76,8 @@ func (s *Set) trySetFormat(ctx context.Context, table storeTable, f *storedForma
 	return set, nil
 }
 
-func (f *storedFormat) errSetAlready() error {
-	return invalidf("tag %q has the format %v, which running processes keep, and another could repeat its numbers: "+
+func errSetAlready(f *table.Format) error {
+	return table.Invalidf("tag %q has the format %v, which running processes keep, and another could repeat its numbers: "+
 		"only the width can grow; for anything else create a new tag, with other literal text", f.Tag, f)
 }
 
@@ -124,9 +85,9 @@ func (f *storedFormat) errSetAlready() error {
 // Unlike a new field, a description outlives the writes of an older firn.
 const formatNote = "in the format "
 
-// describe returns tag as a new period's record has it. f is nil, or a Daily's, if the
-// tag has no format.
-func (f *storedFormat) describe(tag Tag) Tag {
+// withFormatNote returns tag as a new period's record has it. f is nil, or a Daily's,
+// if the tag has no format.
+func withFormatNote(tag table.Tag, f *table.Format) table.Tag {
 	if f != nil && f.Pattern != "" {
 		tag.Description = formatNote + f.Pattern
 	}
@@ -135,7 +96,7 @@ func (f *storedFormat) describe(tag Tag) Tag {
 
 // checkFirstFormat holds a tag's first format against the periods that it has already.
 // They are a Daily's, or those of a format that the store has lost or has just been given.
-func (s *Set) checkFirstFormat(ctx context.Context, f *storedFormat) error {
+func (s *Set) checkFirstFormat(ctx context.Context, f *table.Format) error {
 	rows, err := s.periodRows(ctx, f.Tag)
 	if err != nil {
 		return err
@@ -143,21 +104,21 @@ func (s *Set) checkFirstFormat(ctx context.Context, f *storedFormat) error {
 	var used string // the latest period
 	var lost bool
 	for id, r := range rows {
-		used = max(used, id.day)
+		used = max(used, id.Day)
 		text, noted := strings.CutPrefix(r.Description, formatNote)
 		if former, err := pattern.Parse(text); noted && err == nil {
-			if lost = true; !f.pattern.Covers(former) {
-				return invalidf("tag %q has numbers in the format %q, and another could repeat them: set that one again, or create a new tag with other literal text", f.Tag, text)
+			if lost = true; !f.Parsed.Covers(former) {
+				return table.Invalidf("tag %q has numbers in the format %q, and another could repeat them: set that one again, or create a new tag with other literal text", f.Tag, text)
 			}
 		}
 	}
 	switch {
 	case lost || used == "":
-	case pattern.UnitOf(used) != f.pattern.Unit():
-		return invalidf("tag %q has numbers by the %v (%s), and those by the %v could repeat them: use a pattern by the %[2]v, or a new tag with other literal text",
-			f.Tag, pattern.UnitOf(used), used, f.pattern.Unit())
-	case f.pattern.MimicsDaily():
-		return invalidf("tag %q has numbers from Daily (%s), and %q could repeat one of another day: end it with {yyyyMMdd} and the width, or use a new tag with other literal text",
+	case pattern.UnitOf(used) != f.Parsed.Unit():
+		return table.Invalidf("tag %q has numbers by the %v (%s), and those by the %v could repeat them: use a pattern by the %[2]v, or a new tag with other literal text",
+			f.Tag, pattern.UnitOf(used), used, f.Parsed.Unit())
+	case f.Parsed.MimicsDaily():
+		return table.Invalidf("tag %q has numbers from Daily (%s), and %q could repeat one of another day: end it with {yyyyMMdd} and the width, or use a new tag with other literal text",
 			f.Tag, used, f.Pattern)
 	}
 	return nil
@@ -173,49 +134,26 @@ func (e noFormatError) Error() string {
 func (noFormatError) Unwrap() error { return ErrUnknownTag }
 
 // datedTable returns the table of formats and periods.
-func (s *Set) datedTable() (storeTable, error) {
-	table, ok := s.table.(storeTable)
+func (s *Set) datedTable() (table.Store, error) {
+	store, ok := s.table.(table.Store)
 	if !ok {
-		return table, invalidf("dated numbers need a Store: Leaf's table has no room for their formats and periods")
+		return store, table.Invalidf("dated numbers need a Store: Leaf's table has no room for their formats and periods")
 	}
-	return table, nil
+	return store, nil
 }
 
 // lookUpFormat returns a tag and its format, which is nil if it has none. It waits up
 // to MaxWait for each.
-func (s *Set) lookUpFormat(ctx context.Context, table storeTable, name string) (Tag, *storedFormat, error) {
+func (s *Set) lookUpFormat(ctx context.Context, store table.Store, name string) (table.Tag, *table.Format, error) {
 	tag, err := s.lookUp(ctx, name)
 	if err != nil {
-		return Tag{}, nil, err
+		return table.Tag{}, nil, err
 	}
 	waiting, cancel := context.WithTimeout(ctx, s.cfg.MaxWait)
 	defer cancel()
-	f, err := inTurn(waiting, s, func() (*storedFormat, error) { return table.loadFormat(waiting, name) })
+	f, err := inTurn(waiting, s, func() (*table.Format, error) { return store.LoadFormat(waiting, name) })
 	if err != nil && !errors.Is(err, firn.ErrClosed) {
-		err = cmp.Or(ctx.Err(), storeError(err))
+		err = cmp.Or(ctx.Err(), table.StoreError(err))
 	}
 	return tag, f, err
-}
-
-func (t storeTable) formatKey(name string) string {
-	return t.namespace + "/tags/format/" + keyPart(name)
-}
-
-func (t storeTable) loadFormat(ctx context.Context, name string) (*storedFormat, error) {
-	key := t.formatKey(name)
-	value, err := t.store.Load(ctx, key)
-	if err != nil || value == nil {
-		return nil, err
-	}
-	f := &storedFormat{value: value}
-	if err = json.Unmarshal(value, f); err == nil {
-		f.pattern, err = pattern.Parse(f.Pattern)
-	}
-	if err != nil || f.Tag != name || !pattern.IsZone(f.Zone) {
-		err = fmt.Errorf("it reads %.200q", value)
-	}
-	if err := t.store.Check(formatRecord, key, f.Version, err); err != nil {
-		return nil, err
-	}
-	return f, nil
 }

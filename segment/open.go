@@ -9,6 +9,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/segment/internal/table"
 )
 
 // Counter returns the counter of a tag, or [ErrUnknownTag]. The first call for
@@ -23,7 +24,7 @@ func (s *Set) Counter(ctx context.Context, name string) (*Counter, error) {
 	if err := s.errIfClosed(); err != nil {
 		return nil, err
 	}
-	id := counterID{rowID{tag: name}, endOfNumbers}
+	id := counterID{table.RowID{Tag: name}, table.EndOfNumbers}
 	if c, ok := s.counters.Load(id); ok {
 		return c.(*Counter), nil
 	}
@@ -31,12 +32,12 @@ func (s *Set) Counter(ctx context.Context, name string) (*Counter, error) {
 	if err != nil {
 		return nil, err
 	}
-	id.tag = strings.Clone(name) // which may be part of a whole request
+	id.Tag = strings.Clone(name) // which may be part of a whole request
 	return s.open(id, tag, time.Time{})
 }
 
 // open returns the set's counter for id, starting it if there is none.
-func (s *Set) open(id counterID, tag Tag, expires time.Time) (*Counter, error) {
+func (s *Set) open(id counterID, tag table.Tag, expires time.Time) (*Counter, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.errIfClosed(); err != nil {
@@ -47,7 +48,7 @@ func (s *Set) open(id counterID, tag Tag, expires time.Time) (*Counter, error) {
 	}
 	c := newCounter(s, id, tag, expires)
 	s.counters.Store(id, c)
-	if id.day != "" {
+	if id.Day != "" {
 		s.addPeriodLocked(c)
 	}
 	return c, nil
@@ -59,16 +60,16 @@ type opening struct {
 	callers int // under the set's mu
 
 	done chan struct{} // closed once the rest is set
-	tag  Tag
+	tag  table.Tag
 	err  error
 }
 
 // errAskTheList means that only a new list of the tags can admit a look-up.
 var errAskTheList = errors.New("the list of tags is out of date")
 
-func (s *Set) lookUp(ctx context.Context, name string) (Tag, error) {
-	if err := cmp.Or(checkName(name), ctx.Err()); err != nil {
-		return Tag{}, err
+func (s *Set) lookUp(ctx context.Context, name string) (table.Tag, error) {
+	if err := cmp.Or(table.CheckName(name), ctx.Err()); err != nil {
+		return table.Tag{}, err
 	}
 	deadline := time.Now().Add(s.cfg.MaxWait)
 	wait := func(done <-chan struct{}) error {
@@ -86,18 +87,18 @@ func (s *Set) lookUp(ctx context.Context, name string) (Tag, error) {
 	for listed := false; ; {
 		o, listing, err := s.beginLookUp(name, listed)
 		if err != nil {
-			return Tag{}, err
+			return table.Tag{}, err
 		}
 		if o == nil {
 			if err := wait(listing); err != nil {
-				return Tag{}, err
+				return table.Tag{}, err
 			}
 			listed = true
 			continue
 		}
 		if err := wait(o.done); err != nil {
 			s.leaveOpening(name, o)
-			return Tag{}, err
+			return table.Tag{}, err
 		}
 		if !errors.Is(o.err, errAskTheList) {
 			return o.tag, o.err
@@ -125,7 +126,7 @@ func (s *Set) beginLookUp(name string, listed bool) (*opening, <-chan struct{}, 
 	case d.listing != nil, !listed && !time.Now().Before(d.freshUntil):
 		return nil, s.listLocked(), nil
 	default:
-		return nil, nil, cmp.Or(d.err, unknownTag(name))
+		return nil, nil, cmp.Or(d.err, table.UnknownTag(name))
 	}
 	o.callers++
 	return o, nil, nil
@@ -158,15 +159,15 @@ func (s *Set) runOpening(name string, o *opening) {
 
 	s.mu.Unlock()
 	ctx, cancel := s.callContext()
-	r, err := s.table.load(ctx, rowID{tag: name})
+	r, err := s.table.Load(ctx, table.RowID{Tag: name})
 	cancel()
 	s.mu.Lock()
 
 	switch {
 	case err != nil:
-		o.err = storeError(err)
+		o.err = table.StoreError(err)
 	case r == nil:
-		o.err = unknownTag(name)
+		o.err = table.UnknownTag(name)
 	default:
 		o.tag = r.Tag
 	}
@@ -185,7 +186,7 @@ func (s *Set) listLocked() <-chan struct{} {
 		ctx, cancel := s.callContext()
 		defer cancel()
 		began := time.Now()
-		tags, err := s.table.list(ctx)
+		tags, err := s.table.List(ctx)
 		names := make(map[string]bool, len(tags))
 		for _, tag := range tags {
 			names[tag.Name] = true
@@ -197,7 +198,7 @@ func (s *Set) listLocked() <-chan struct{} {
 			names[name] = true
 		}
 		if err != nil && !errors.Is(err, kv.ErrUnusable) {
-			d.err, d.freshUntil = storeError(err), time.Now().Add(longestPause)
+			d.err, d.freshUntil = table.StoreError(err), time.Now().Add(longestPause)
 		} else {
 			d.names, d.err, d.freshUntil = names, nil, time.Now().Add(max(listInterval, 4*time.Since(began)))
 		}

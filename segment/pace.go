@@ -3,6 +3,8 @@ package segment
 import (
 	"math"
 	"time"
+
+	"github.com/firn-id/firn/segment/internal/table"
 )
 
 // A pace chooses the step from the load.
@@ -39,7 +41,7 @@ func (p *pace) step() int64 {
 	if p.reserve < 0 {
 		return 0
 	}
-	wanted := min(p.rate*p.reserve.Seconds()*5/4, maxStep)
+	wanted := min(p.rate*p.reserve.Seconds()*5/4, table.MaxStep)
 	return min(max(int64(wanted), p.floor), p.ceiling)
 }
 

@@ -3,13 +3,17 @@ package segment
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/segment/internal/pattern"
+	"github.com/firn-id/firn/segment/internal/table"
 )
 
 // A Period is the counter of one day, month or year of a tag's dated numbers, as the
@@ -30,39 +34,31 @@ func (s *Set) Periods(ctx context.Context, name string) ([]Period, error) {
 	rows, err := s.periodRows(ctx, name)
 	var periods []Period
 	for id, r := range rows {
-		periods = append(periods, Period{id.tag, id.day, r.Next, r.Written})
+		periods = append(periods, Period{id.Tag, id.Day, r.Next, r.Written})
 	}
 	slices.SortFunc(periods, func(a, b Period) int { return cmp.Or(cmp.Compare(a.Tag, b.Tag), cmp.Compare(a.Name, b.Name)) })
 	return periods, err
 }
 
-func (s *Set) periodRows(ctx context.Context, name string) (map[rowID]Tag, error) {
-	table, err := s.datedTable()
+func (s *Set) periodRows(ctx context.Context, name string) (map[table.RowID]table.Tag, error) {
+	store, err := s.datedTable()
 	if err = cmp.Or(s.errIfClosed(), err); err != nil {
 		return nil, err
 	}
-	var ofTag string
 	if name != "" {
 		if _, err := s.lookUp(ctx, name); err != nil {
 			return nil, err
 		}
-		ofTag = keyPart(name) + "/"
 	}
-	rows := map[rowID]Tag{}
+	rows := map[table.RowID]table.Tag{}
 	var unusable error
 	for _, u := range pattern.Units {
-		values, err := inTurn(ctx, s, func() (map[string][]byte, error) { return table.store.List(ctx, table.periodPrefix(u)+ofTag) })
-		if err != nil {
-			return nil, storeError(err)
+		found, err := inTurn(ctx, s, func() (map[table.RowID]table.Tag, error) { return store.ListPeriods(ctx, u, name) })
+		if err != nil && !errors.Is(err, kv.ErrUnusable) {
+			return nil, table.StoreError(err)
 		}
-		for key, value := range values {
-			r, err := table.decode(key, value)
-			if err != nil {
-				unusable = err
-				continue
-			}
-			rows[rowID{r.Name, key[len(key)-int(u):]}] = r.Tag
-		}
+		maps.Copy(rows, found)
+		unusable = cmp.Or(err, unusable)
 	}
 	return rows, unusable
 }
@@ -72,39 +68,35 @@ func (s *Set) periodRows(ctx context.Context, name string) (map[rowID]Tag, error
 // 124 to go on after "SO-20261225000123". The period must be of the format's kind, or a
 // day if the tag has no format.
 func (s *Set) RaisePeriod(ctx context.Context, name, period string, next int64) error {
-	table, err := s.datedTable()
+	store, err := s.datedTable()
 	switch {
 	case err != nil:
 		return err
 	case !pattern.IsPeriod(period):
-		return invalidf("period %.40q: use a day, a month or a year, such as 20261225, 202612 or 2026", period)
+		return table.Invalidf("period %.40q: use a day, a month or a year, such as 20261225, 202612 or 2026", period)
 	case next < 1:
-		return invalidf("a next number of %d: use 1 or more", next)
+		return table.Invalidf("a next number of %d: use 1 or more", next)
 	}
-	tag, f, err := s.lookUpFormat(ctx, table, name)
+	tag, f, err := s.lookUpFormat(ctx, store, name)
 	// A raise cannot be undone, so one that would end the period by mistake is refused.
 	switch digits := strconv.FormatInt(next, 10); {
 	case err != nil:
 		return err
 	case f == nil && pattern.UnitOf(period) != pattern.ByDay:
-		return invalidf("tag %q has no format by the %v: first set it with 'firn tags format'", name, pattern.UnitOf(period))
-	case f != nil && pattern.UnitOf(period) != f.pattern.Unit():
-		return invalidf("tag %q counts by the %v, and %s is a %v: use a period such as %s",
-			name, f.pattern.Unit(), period, pattern.UnitOf(period), "20261225"[:f.pattern.Unit()])
-	case f != nil && next > f.pattern.Limit():
-		return invalidf("%d is too wide for the format %v: give the counter alone, without the date, or first set a greater width", next, f)
+		return table.Invalidf("tag %q has no format by the %v: first set it with 'firn tags format'", name, pattern.UnitOf(period))
+	case f != nil && pattern.UnitOf(period) != f.Parsed.Unit():
+		return table.Invalidf("tag %q counts by the %v, and %s is a %v: use a period such as %s",
+			name, f.Parsed.Unit(), period, pattern.UnitOf(period), "20261225"[:f.Parsed.Unit()])
+	case f != nil && next > f.Parsed.Limit():
+		return table.Invalidf("%d is too wide for the format %v: give the counter alone, without the date, or first set a greater width", next, f)
 	case f == nil && len(digits) > len(period) && strings.HasPrefix(digits, period):
-		return invalidf("%d starts with the date: give the counter alone", next)
+		return table.Invalidf("%d starts with the date: give the counter alone", next)
 	}
-	tag = f.describe(tag)
+	tag = withFormatNote(tag, f)
 	tag.Next = 1
-	return s.raiseAndConfirm(ctx, rowID{name, period}, next, &tag)
-}
-
-func (t storeTable) periodPrefix(u pattern.Unit) string {
-	return t.namespace + "/tags/" + u.String() + "/"
+	return s.raiseAndConfirm(ctx, table.RowID{Tag: name, Day: period}, next, &tag)
 }
 
 func (c *Counter) errTooFew(left int64, wanted int) error {
-	return fmt.Errorf("%w: tag %q has %d numbers left for %s, not %d: ask for fewer, or use a greater width", ErrExhausted, c.id.tag, left, c.id.day, wanted)
+	return fmt.Errorf("%w: tag %q has %d numbers left for %s, not %d: ask for fewer, or use a greater width", ErrExhausted, c.id.Tag, left, c.id.Day, wanted)
 }

@@ -6,24 +6,25 @@ import (
 	"time"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/segment/internal/table"
 )
 
 // A queuedTable is a set's table for callers' own goroutines: each call takes a place
 // in the crew.
 type queuedTable struct{ set *Set }
 
-func (s *Set) queued() table { return queuedTable{s} }
+func (s *Set) queued() table.Table { return queuedTable{s} }
 
-func (t queuedTable) load(ctx context.Context, id rowID) (*row, error) {
-	return inTurn(ctx, t.set, func() (*row, error) { return t.set.table.load(ctx, id) })
+func (t queuedTable) Load(ctx context.Context, id table.RowID) (*table.Row, error) {
+	return inTurn(ctx, t.set, func() (*table.Row, error) { return t.set.table.Load(ctx, id) })
 }
 
-func (t queuedTable) list(ctx context.Context) ([]Tag, error) {
-	return inTurn(ctx, t.set, func() ([]Tag, error) { return t.set.table.list(ctx) })
+func (t queuedTable) List(ctx context.Context) ([]table.Tag, error) {
+	return inTurn(ctx, t.set, func() ([]table.Tag, error) { return t.set.table.List(ctx) })
 }
 
-func (t queuedTable) swap(ctx context.Context, id rowID, old *row, to change) (*row, error) {
-	return inTurn(ctx, t.set, func() (*row, error) { return t.set.table.swap(ctx, id, old, to) })
+func (t queuedTable) Swap(ctx context.Context, id table.RowID, old *table.Row, to table.Change) (*table.Row, error) {
+	return inTurn(ctx, t.set, func() (*table.Row, error) { return t.set.table.Swap(ctx, id, old, to) })
 }
 
 func inTurn[T any](ctx context.Context, s *Set, call func() (T, error)) (none T, err error) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
-	"github.com/firn-id/firn/segment/internal/pattern"
+	"github.com/firn-id/firn/segment/internal/table"
 )
 
 // Raise moves a tag on, so that no range reserved from now on starts below
@@ -17,14 +17,14 @@ import (
 // The raise takes effect at once. On a [firn.StoreClaimer] it then waits, as
 // long as ctx allows, for a replica or for the end of a failover's grace.
 func (s *Set) Raise(ctx context.Context, name string, next int64) error {
-	if err := cmp.Or(s.errIfClosed(), checkName(name)); err != nil {
+	if err := cmp.Or(s.errIfClosed(), table.CheckName(name)); err != nil {
 		return err
 	}
-	return s.raiseAndConfirm(ctx, rowID{tag: name}, next, nil)
+	return s.raiseAndConfirm(ctx, table.RowID{Tag: name}, next, nil)
 }
 
 // raiseAndConfirm takes a missing row to be blank, unless that is nil.
-func (s *Set) raiseAndConfirm(ctx context.Context, id rowID, next int64, blank *Tag) error {
+func (s *Set) raiseAndConfirm(ctx context.Context, id table.RowID, next int64, blank *table.Tag) error {
 	// First a plain swap, which is there before a grace lets anybody reserve.
 	if err := s.raise(ctx, id, next, blank, false); err != nil || s.watcher == nil {
 		return err
@@ -33,14 +33,14 @@ func (s *Set) raiseAndConfirm(ctx context.Context, id rowID, next int64, blank *
 		err := s.raise(ctx, id, next, blank, true)
 		if kv.IsNotYet(err) {
 			if tries == 0 {
-				s.cfg.Logger.Warn("firn: the tag is raised, and waits until the store can confirm that", "tag", id.tag, "cause", err)
+				s.cfg.Logger.Warn("firn: the tag is raised, and waits until the store can confirm that", "tag", id.Tag, "cause", err)
 			}
 			if kv.Sleep(ctx, kv.Backoff(tries, kv.AfterFailure)) == nil && s.errIfClosed() == nil {
 				continue
 			}
 		}
 		if err != nil {
-			return fmt.Errorf("%w (%s is raised, but a failover could undo that: check it with 'firn tags list')", err, id.describe())
+			return fmt.Errorf("%w (%s is raised, but a failover could undo that: check it with 'firn tags list')", err, id.Describe())
 		}
 		return nil
 	}
@@ -48,27 +48,27 @@ func (s *Set) raiseAndConfirm(ctx context.Context, id rowID, next int64, blank *
 
 // raise writes the row with at least next. To confirm is to do so by a claim, and
 // to accept a row that has moved past next.
-func (s *Set) raise(ctx context.Context, id rowID, next int64, blank *Tag, confirm bool) error {
+func (s *Set) raise(ctx context.Context, id table.RowID, next int64, blank *table.Tag, confirm bool) error {
 	for lost := 0; ; lost++ {
-		old, err := s.queued().load(ctx, id)
-		to := change{claim: confirm}
+		old, err := s.queued().Load(ctx, id)
+		to := table.Change{Claim: confirm}
 		switch {
 		case err != nil:
-			return storeError(err)
+			return table.StoreError(err)
 		case old == nil && blank == nil:
-			return unknownTag(id.tag)
+			return table.UnknownTag(id.Tag)
 		case old == nil:
-			to.Tag, to.history = *blank, newHistory(s.cfg.Clock())
+			to.Tag, to.History = *blank, table.NewHistory(s.cfg.Clock())
 		case next < old.Next && !confirm:
-			return invalidf("%s is reserved up to %d and is never lowered: use that or more, not %d", id.describe(), old.Next, next)
+			return table.Invalidf("%s is reserved up to %d and is never lowered: use that or more, not %d", id.Describe(), old.Next, next)
 		default:
-			to.Tag, to.history = old.Tag, old.history
+			to.Tag, to.History = old.Tag, old.History
 		}
 		// Write even an equal value: that is what stops a holder's give-back.
-		to.Next = max(to.Next, to.roundUp(next))
-		raised, err := s.queued().swap(ctx, id, old, to)
+		to.Next = max(to.Next, to.RoundUp(next))
+		raised, err := s.queued().Swap(ctx, id, old, to)
 		if err != nil {
-			return storeError(err)
+			return table.StoreError(err)
 		}
 		if raised != nil {
 			return nil
@@ -77,11 +77,4 @@ func (s *Set) raise(ctx context.Context, id rowID, next int64, blank *Tag, confi
 			return firn.ErrClosed
 		}
 	}
-}
-
-func (id rowID) describe() string {
-	if id.day != "" {
-		return fmt.Sprintf("the %v %s of tag %q", pattern.UnitOf(id.day), id.day, id.tag)
-	}
-	return fmt.Sprintf("tag %q", id.tag)
 }

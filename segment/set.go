@@ -12,6 +12,7 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/names"
+	"github.com/firn-id/firn/segment/internal/table"
 )
 
 // A Set gives the counters of one namespace, or of Leaf's table. It is safe
@@ -19,7 +20,7 @@ import (
 // it makes at most 6 calls to the store at once.
 type Set struct {
 	cfg   Config
-	table table // called only by the jobs of crew
+	table table.Table // called only by the jobs of crew
 	crew  crew
 	// failing and delayed tell the log of an outage, and of a wait for a grace or a replica.
 	failing, delayed bulletin
@@ -46,7 +47,7 @@ type Set struct {
 
 // A counterID is a row and the number at which a counter on it ends.
 type counterID struct {
-	rowID
+	table.RowID
 	limit int64
 }
 
@@ -57,7 +58,7 @@ func New(ctx context.Context, cfg Config) (*Set, error) {
 		return nil, err
 	}
 	if cfg.LeafDB != nil {
-		leaf, err := openLeafTable(ctx, cfg)
+		leaf, err := table.OpenLeaf(ctx, cfg.LeafDB, cfg.LeafTable, cfg.Logger)
 		if err != nil {
 			return nil, err
 		}
@@ -65,19 +66,19 @@ func New(ctx context.Context, cfg Config) (*Set, error) {
 	}
 	namespace, err := names.Namespace(cfg.Namespace)
 	if err != nil {
-		return nil, invalidf("namespace %.80q: %s", cfg.Namespace, names.NamespaceRule)
+		return nil, table.Invalidf("namespace %.80q: %s", cfg.Namespace, names.NamespaceRule)
 	}
 	client := kv.NewClient(cfg.Store)
 	client.Timeout = cfg.callTimeout()
-	table := storeTable{client, namespace, cfg.Clock}
-	s := newSet(cfg, table)
+	store := table.NewStore(client, namespace, cfg.Clock)
+	s := newSet(cfg, store)
 	if client.Claims() {
-		s.watcher = newWatcher(s, table)
+		s.watcher = newWatcher(s, store)
 	}
 	return s, nil
 }
 
-func newSet(cfg Config, t table) *Set {
+func newSet(cfg Config, t table.Table) *Set {
 	s := &Set{cfg: cfg, table: t, opening: map[string]*opening{}, dated: map[string]*datedTag{}}
 	s.closing, s.closed = make(chan struct{}), make(chan struct{})
 	s.background, s.cancel = context.WithCancel(context.Background())
@@ -87,15 +88,18 @@ func newSet(cfg Config, t table) *Set {
 // Create adds a tag, or returns [ErrTagExists]. After
 // [firn.ErrStoreUnavailable] the tag may or may not have been created.
 func (s *Set) Create(ctx context.Context, tag Tag) error {
-	tag = tag.withDefaults()
-	if err := cmp.Or(s.errIfClosed(), tag.check()); err != nil {
+	return s.create(ctx, table.Tag(tag).WithDefaults())
+}
+
+func (s *Set) create(ctx context.Context, tag table.Tag) error {
+	if err := cmp.Or(s.errIfClosed(), tag.Check()); err != nil {
 		return err
 	}
-	tag.Next = tag.roundUp(tag.Next)
+	tag.Next = tag.RoundUp(tag.Next)
 	// No claim: a tag that is lost repeats nothing, and its first fetch is one.
-	created, err := s.queued().swap(ctx, rowID{tag: tag.Name}, nil, change{Tag: tag, history: newHistory(s.cfg.Clock())})
+	created, err := s.queued().Swap(ctx, table.RowID{Tag: tag.Name}, nil, table.Change{Tag: tag, History: table.NewHistory(s.cfg.Clock())})
 	if err != nil {
-		return storeError(err)
+		return table.StoreError(err)
 	}
 	s.mu.Lock()
 	s.directory.add(tag.Name)
@@ -112,10 +116,17 @@ func (s *Set) List(ctx context.Context) ([]Tag, error) {
 	if err := s.errIfClosed(); err != nil {
 		return nil, err
 	}
-	tags, err := s.queued().list(ctx)
+	listed, err := s.queued().List(ctx)
+	var tags []Tag
+	if listed != nil {
+		tags = make([]Tag, len(listed))
+	}
+	for i, tag := range listed {
+		tags[i] = Tag(tag)
+	}
 	slices.SortFunc(tags, func(a, b Tag) int { return cmp.Compare(a.Name, b.Name) })
 	if err != nil {
-		return tags, storeError(err)
+		return tags, table.StoreError(err)
 	}
 	return tags, nil
 }
@@ -146,7 +157,7 @@ func (s *Set) errNoAnswer(name string, cause error) error {
 	if cause == nil {
 		cause = errors.New("no answer yet")
 	}
-	return storeError(fmt.Errorf("%w (tag %q, after %v)", cause, name, s.cfg.MaxWait))
+	return table.StoreError(fmt.Errorf("%w (tag %q, after %v)", cause, name, s.cfg.MaxWait))
 }
 
 // sleep returns false, early, if the set is closed.

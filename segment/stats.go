@@ -67,7 +67,7 @@ func (c *Counter) Stats() Stats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	st := Stats{
-		Tag: c.id.tag, Period: c.id.day, Step: c.pace.step(), Fetching: c.job != nil && !c.stopped || c.fetching != nil,
+		Tag: c.id.Tag, Period: c.id.Day, Step: c.pace.step(), Fetching: c.job != nil && !c.stopped || c.fetching != nil,
 		Issued: c.stats.Issued, Waits: c.stats.Waits, Fetches: c.stats.Fetches, StoreErrors: c.stats.StoreErrors,
 		LostWrites: c.stats.LostWrites, LastStoreError: c.stats.LastStoreError,
 	}
@@ -103,7 +103,7 @@ func (s *Set) Stats() []Stats {
 		stats = append(stats, st)
 	}
 	for _, c := range counters {
-		if c.id.day == "" {
+		if c.id.Day == "" {
 			add(c.Stats())
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/segment/internal/table"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 // which nobody else can reserve. It has a goroutine only while a counter is young.
 type watcher struct {
 	set   *Set
-	table storeTable
+	table table.Store
 	// Rounds run one at a time. listed is how many records the latest listing had, and
 	// listFailed that it did not come. cutOff says that a round gave up on the store.
 	listed             int
@@ -42,7 +43,7 @@ type watcher struct {
 	young map[*Counter]bool
 }
 
-func newWatcher(s *Set, t storeTable) *watcher {
+func newWatcher(s *Set, t table.Store) *watcher {
 	w := &watcher{set: s, table: t}
 	w.ctx, w.cancel = context.WithCancel(s.background)
 	return w
@@ -177,12 +178,12 @@ func (w *watcher) sift(ctx context.Context, counters []*Counter) []*Counter {
 		expected, keys := make([]expectation, to-from), make([]string, min(to-from, kv.MostWanted))
 		for i, c := range counters[from:to] {
 			if expected[i] = c.expect(); i < len(keys) {
-				keys[i] = w.table.key(c.id.rowID)
+				keys[i] = w.table.Key(c.id.RowID)
 			}
 		}
 		ctx, cancel := context.WithTimeout(kv.Wanting(ctx, keys), kv.WatchEvery)
 		defer cancel()
-		values, err := w.table.store.List(ctx, w.table.prefix())
+		values, err := w.table.Client().List(ctx, w.table.Prefix())
 		if err != nil {
 			failed.Store(true)
 			return w.listed
@@ -191,7 +192,7 @@ func (w *watcher) sift(ctx context.Context, counters []*Counter) []*Counter {
 			to = from + len(keys)
 		}
 		for i, c := range counters[from:to] {
-			key := w.table.key(c.id.rowID)
+			key := w.table.Key(c.id.RowID)
 			passed[from+i] = w.passes(c, expected[i], key, values[key])
 		}
 		return len(values)
@@ -219,10 +220,10 @@ func (w *watcher) passes(c *Counter, e expectation, key string, value []byte) bo
 	if value == nil {
 		return false
 	}
-	if c.untouched(e, digestOf(value)) {
+	if c.untouched(e, table.DigestOf(value)) {
 		return true
 	}
-	r, err := w.table.decode(key, value)
+	r, err := w.table.Decode(key, value)
 	if err != nil || !e.metBy(r) {
 		return false
 	}
@@ -231,7 +232,7 @@ func (w *watcher) passes(c *Counter, e expectation, key string, value []byte) bo
 }
 
 // look audits and repairs the counter's row, with a time limit for each try.
-func (c *Counter) look(ctx context.Context, limit time.Duration) (*row, error) {
+func (c *Counter) look(ctx context.Context, limit time.Duration) (*table.Row, error) {
 	for tries := 1; ; tries++ {
 		try, cancel := context.WithTimeout(ctx, limit)
 		r, err := c.read(try)

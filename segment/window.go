@@ -3,15 +3,17 @@ package segment
 import (
 	"sync/atomic"
 
-	"github.com/firn-id/firn/internal/series"
 	"golang.org/x/sys/cpu"
+
+	"github.com/firn-id/firn/internal/series"
+	"github.com/firn-id/firn/segment/internal/table"
 )
 
 // A span is the unused part of a reserved range: count numbers from next on,
 // increment apart.
 type span struct {
 	first     int64 // where the range began
-	next      int64 // at most endOfNumbers
+	next      int64 // at most table.EndOfNumbers
 	count     int64
 	increment int64
 	// joined says that nobody wrote to the row between the reservation before
@@ -21,7 +23,7 @@ type span struct {
 
 // skip returns the span without its first n numbers.
 func (s span) skip(n int64) span {
-	s.next += min(n*s.increment, endOfNumbers-s.next)
+	s.next += min(n*s.increment, table.EndOfNumbers-s.next)
 	s.count -= n
 	return s
 }

@@ -1,4 +1,4 @@
-package segment
+package table
 
 import (
 	"cmp"
@@ -6,17 +6,17 @@ import (
 	"time"
 )
 
-// keptRanges is how many ranges a record remembers. Repairs may take it to mostRanges,
+// KeptRanges is how many ranges a record remembers. Repairs may take it to MostRanges,
 // so as not to push out what the next holder to look needs; later claims shorten it.
-const keptRanges, mostRanges = 16, 64
+const KeptRanges, MostRanges = 16, 64
 
-// A history is the part of a record by which a holder tells whether the store has
+// A History is the part of a record by which a holder tells whether the store has
 // kept its reservation, and who else has those numbers. Uniqueness never rests on
 // it. Its times are Unix milliseconds. Its methods leave the receiver as it is.
-type history struct {
+type History struct {
 	// Ranges are reservations, by ascending First. They include every one that ends
 	// above Since, and each holder's highest if that ends above Forgotten.
-	Ranges    []reservation `json:"ranges,omitempty"`
+	Ranges    []Reservation `json:"ranges,omitempty"`
 	Since     int64         `json:"since"`
 	Forgotten int64         `json:"forgotten"`
 	// Returned is the latest At of any range that was given back. When a give-back
@@ -26,8 +26,8 @@ type history struct {
 	Created int64 `json:"created,omitempty"`
 }
 
-// A reservation is the numbers from First up to, but not including, End.
-type reservation struct {
+// A Reservation is the numbers from First up to, but not including, End.
+type Reservation struct {
 	First int64  `json:"first"`
 	End   int64  `json:"end"`
 	By    string `json:"by"` // random for each Counter
@@ -36,24 +36,25 @@ type reservation struct {
 
 // unknownHistory is that of a row which keeps none. Its latest write may have been
 // a give-back.
-func unknownHistory(tag Tag) history {
-	return history{Since: tag.Next, Forgotten: tag.Next, Returned: max(tag.Written.UnixMilli(), 0)}
+func unknownHistory(tag Tag) History {
+	return History{Since: tag.Next, Forgotten: tag.Next, Returned: max(tag.Written.UnixMilli(), 0)}
 }
 
-func newHistory(now time.Time) history { return history{Created: now.UnixMilli()} }
+// NewHistory is that of a record created now.
+func NewHistory(now time.Time) History { return History{Created: now.UnixMilli()} }
 
-// lacks reports whether the history would show r, had it been kept, and does not.
-func (h history) lacks(r reservation) bool {
+// Lacks reports whether the history would show r, had it been kept, and does not.
+func (h History) Lacks(r Reservation) bool {
 	if r.End <= h.Since {
-		return r.End > max(h.Forgotten, h.endOf(r.By))
+		return r.End > max(h.Forgotten, h.EndOf(r.By))
 	}
-	return !slices.ContainsFunc(h.Ranges, func(e reservation) bool {
+	return !slices.ContainsFunc(h.Ranges, func(e Reservation) bool {
 		return e.By == r.By && e.First <= r.First && r.End <= e.End
 	})
 }
 
-// endOf returns where a holder's highest range ends, or zero if none is listed.
-func (h history) endOf(holder string) (end int64) {
+// EndOf returns where a holder's highest range ends, or zero if none is listed.
+func (h History) EndOf(holder string) (end int64) {
 	for _, e := range h.Ranges {
 		if e.By == holder {
 			end = max(end, e.End)
@@ -62,20 +63,20 @@ func (h history) endOf(holder string) (end int64) {
 	return end
 }
 
-// claimed returns the history after a claim of r.
-func (h history) claimed(r reservation) history { return h.with(r, max(keptRanges, len(h.Ranges)-1)) }
+// Claimed returns the history after a claim of r.
+func (h History) Claimed(r Reservation) History { return h.With(r, max(KeptRanges, len(h.Ranges)-1)) }
 
-// with adds r, in place of the same holder's ranges that it covers, and keeps at most
+// With adds r, in place of the same holder's ranges that it covers, and keeps at most
 // limit ranges.
-func (h history) with(r reservation, limit int) history {
-	h.Ranges = slices.DeleteFunc(slices.Clone(h.Ranges), func(e reservation) bool {
+func (h History) With(r Reservation, limit int) History {
+	h.Ranges = slices.DeleteFunc(slices.Clone(h.Ranges), func(e Reservation) bool {
 		return e.By == r.By && r.First <= e.First && e.End <= r.End
 	})
 	h.Ranges = append(h.Ranges, r)
-	slices.SortStableFunc(h.Ranges, func(a, b reservation) int { return cmp.Compare(a.First, b.First) })
+	slices.SortStableFunc(h.Ranges, func(a, b Reservation) int { return cmp.Compare(a.First, b.First) })
 	for len(h.Ranges) > limit {
 		// Busy holders must not push out all trace of one that is idle or cut off.
-		i := slices.IndexFunc(h.Ranges[:keptRanges/2], func(e reservation) bool { return e.End < h.endOf(e.By) })
+		i := slices.IndexFunc(h.Ranges[:KeptRanges/2], func(e Reservation) bool { return e.End < h.EndOf(e.By) })
 		if i < 0 {
 			i, h.Forgotten = 0, max(h.Forgotten, h.Ranges[0].End)
 		}
@@ -85,9 +86,9 @@ func (h history) with(r reservation, limit int) history {
 	return h
 }
 
-// below returns the history after the numbers from next up have been given back.
-func (h history) below(next int64) history {
-	var kept []reservation
+// Below returns the history after the numbers from next up have been given back.
+func (h History) Below(next int64) History {
+	var kept []Reservation
 	for _, e := range h.Ranges {
 		if e.End > next {
 			e.End, h.Returned = next, max(h.Returned, e.At)

@@ -1,10 +1,11 @@
-package segment
+package table
 
 import (
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
+	"log/slog"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,7 +16,7 @@ import (
 	"github.com/firn-id/firn/internal/kv"
 )
 
-// A leafTable keeps counters in Meituan Leaf's table. Leaf adds to max_id and
+// A Leaf keeps counters in Meituan Leaf's table. Leaf adds to max_id and
 // reads it back under the row's lock; firn swaps max_id in one statement. Both
 // then own the numbers from the old value up to the new.
 //
@@ -25,17 +26,17 @@ import (
 // give-back that lands late returns numbers that only its sender held. What
 // would not be safe is to send a give-back twice, or to take an equal max_id
 // for proof that a write of unknown outcome was ours: neither is ever done.
-type leafTable struct {
+type Leaf struct {
 	db   *sql.DB
 	name string // checked and quoted
 }
 
 var plainTable = regexp.MustCompile(`^\w{1,64}$`)
 
-func openLeafTable(ctx context.Context, cfg Config) (leafTable, error) {
-	db, name := cfg.LeafDB, cfg.LeafTable
+// OpenLeaf returns the table of that name, unless numbers from it could repeat.
+func OpenLeaf(ctx context.Context, db *sql.DB, name string, log *slog.Logger) (Leaf, error) {
 	if !plainTable.MatchString(name) {
-		return leafTable{}, invalidf("Leaf's table %.80q: use 1 to 64 letters, digits and _", name)
+		return Leaf{}, Invalidf("Leaf's table %.80q: use 1 to 64 letters, digits and _", name)
 	}
 	var engine sql.NullString
 	var autocommit bool
@@ -44,20 +45,20 @@ func openLeafTable(ctx context.Context, cfg Config) (leafTable, error) {
 		WHERE table_schema = DATABASE() AND table_name = ?`, name).Scan(&engine, &autocommit, &flush)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
-		err = invalidf("the database has no table %s, or this user may not read it: name the database and table that Leaf uses", name)
+		err = Invalidf("the database has no table %s, or this user may not read it: name the database and table that Leaf uses", name)
 	case err != nil:
-		err = storeError(err)
+		err = StoreError(err)
 	case !autocommit:
-		err = invalidf("autocommit is off, so a reservation could be rolled back: connect with autocommit=1")
+		err = Invalidf("autocommit is off, so a reservation could be rolled back: connect with autocommit=1")
 	case engine.String == "MyISAM" || engine.String == "Aria" || engine.String == "MEMORY":
-		err = invalidf("the table %s uses %s, without transactions, where Leaf can repeat numbers: convert it to InnoDB", name, engine.String)
+		err = Invalidf("the table %s uses %s, without transactions, where Leaf can repeat numbers: convert it to InnoDB", name, engine.String)
 	case flush != 1 && flush != 3: // Leaf runs the same risk on this table, so refusing would protect nobody
-		cfg.Logger.Warn("firn: a crash of the database can make Leaf and firn repeat numbers: set innodb_flush_log_at_trx_commit to 1", "found", flush)
+		log.Warn("firn: a crash of the database can make Leaf and firn repeat numbers: set innodb_flush_log_at_trx_commit to 1", "found", flush)
 	}
-	return leafTable{db, "`" + name + "`"}, err
+	return Leaf{db, "`" + name + "`"}, err
 }
 
-func (t leafTable) selectAll() string {
+func (t Leaf) selectAll() string {
 	return "SELECT biz_tag, max_id, step, description, UNIX_TIMESTAMP(update_time) FROM " + t.name
 }
 
@@ -73,8 +74,9 @@ func scanLeafRow(scan func(...any) error) (Tag, error) {
 	return tag, err
 }
 
-func leafRow(tag Tag) *row {
-	return &row{tag, unknownHistory(tag), strconv.FormatInt(tag.Next, 10)}
+// LeafRow returns a tag as a row of Leaf's table.
+func LeafRow(tag Tag) *Row {
+	return &Row{tag, unknownHistory(tag), strconv.FormatInt(tag.Next, 10)}
 }
 
 // MySQL's error numbers.
@@ -97,22 +99,22 @@ func cannotHold(err error) bool {
 	return isMySQLError(err, mixedCollations, incorrectString, cannotConvert, noConversion)
 }
 
-func (t leafTable) load(ctx context.Context, id rowID) (*row, error) {
-	tag, err := scanLeafRow(t.db.QueryRowContext(ctx, t.selectAll()+" WHERE biz_tag = ?", id.tag).Scan)
+func (t Leaf) Load(ctx context.Context, id RowID) (*Row, error) {
+	tag, err := scanLeafRow(t.db.QueryRowContext(ctx, t.selectAll()+" WHERE biz_tag = ?", id.Tag).Scan)
 	switch {
 	case errors.Is(err, sql.ErrNoRows), cannotHold(err):
 		return nil, nil
 	case err != nil:
 		return nil, err
-	case tag.Name != id.tag: // the column may ignore case and trailing spaces; Leaf does not
+	case tag.Name != id.Tag: // the column may ignore case and trailing spaces; Leaf does not
 		return nil, nil
 	case tag.Step < 1:
 		return nil, fmt.Errorf("%w: tag %q has a step of %d in %s: set it to 1 or more", kv.ErrUnusable, tag.Name, tag.Step, t.name)
 	}
-	return leafRow(tag), nil
+	return LeafRow(tag), nil
 }
 
-func (t leafTable) list(ctx context.Context) ([]Tag, error) {
+func (t Leaf) List(ctx context.Context) ([]Tag, error) {
 	rows, err := t.db.QueryContext(ctx, t.selectAll())
 	if err != nil {
 		return nil, err
@@ -129,16 +131,16 @@ func (t leafTable) list(ctx context.Context) ([]Tag, error) {
 	return tags, rows.Err()
 }
 
-func (t leafTable) swap(ctx context.Context, id rowID, old *row, to change) (*row, error) {
+func (t Leaf) Swap(ctx context.Context, id RowID, old *Row, to Change) (*Row, error) {
 	if _, readOnly := checkup.Of(ctx); readOnly {
-		return nil, invalidf("%s is open for reading only", t.name)
+		return nil, Invalidf("%s is open for reading only", t.name)
 	}
 	tag := to.Tag
 	if old == nil {
 		return t.insert(ctx, tag)
 	}
 	if tag.Next == old.Next {
-		if tag.Next == endOfNumbers {
+		if tag.Next == EndOfNumbers {
 			return old, nil
 		}
 		// A raise to the present value must still show, or a holder's
@@ -148,19 +150,19 @@ func (t leafTable) swap(ctx context.Context, id rowID, old *row, to change) (*ro
 	// Without autocommit the statement would report a write that is not durable.
 	result, err := t.db.ExecContext(ctx,
 		"UPDATE "+t.name+" SET max_id = ? WHERE biz_tag = ? AND max_id = ? AND @@autocommit = 1",
-		tag.Next, id.tag, old.Next)
+		tag.Next, id.Tag, old.Next)
 	if err != nil {
 		return nil, err
 	}
 	if n, err := result.RowsAffected(); n == 0 || err != nil {
 		return nil, err
 	}
-	return leafRow(tag), nil
+	return LeafRow(tag), nil
 }
 
-func (t leafTable) insert(ctx context.Context, tag Tag) (*row, error) {
+func (t Leaf) insert(ctx context.Context, tag Tag) (*Row, error) {
 	if tag.Increment != 1 {
-		return nil, invalidf("Leaf's table has no room for an offset and an increment")
+		return nil, Invalidf("Leaf's table has no room for an offset and an increment")
 	}
 	tx, err := t.db.BeginTx(ctx, nil)
 	if err != nil {
@@ -172,7 +174,7 @@ func (t leafTable) insert(ctx context.Context, tag Tag) (*row, error) {
 		tag.Name, tag.Next, tag.Step, tag.Description)
 	if isMySQLError(err, duplicateKey) {
 		if other, err := scanLeafRow(tx.QueryRowContext(ctx, t.selectAll()+" WHERE biz_tag = ?", tag.Name).Scan); err == nil && other.Name != tag.Name {
-			return nil, invalidf("the collation of %s takes %q for its tag %q: choose another name", t.name, tag.Name, other.Name)
+			return nil, Invalidf("the collation of %s takes %q for its tag %q: choose another name", t.name, tag.Name, other.Name)
 		}
 		return nil, nil
 	}
@@ -183,12 +185,12 @@ func (t leafTable) insert(ctx context.Context, tag Tag) (*row, error) {
 	switch {
 	case cannotHold(err), errors.Is(err, sql.ErrNoRows),
 		err == nil && (stored.Name != tag.Name || stored.Description != tag.Description):
-		return nil, invalidf("%s cannot hold the tag %q or its description: convert the table to utf8mb4", t.name, tag.Name)
+		return nil, Invalidf("%s cannot hold the tag %q or its description: convert the table to utf8mb4", t.name, tag.Name)
 	case err != nil:
 		return nil, err
 	}
 	if err := tx.Commit(); err != nil {
 		return nil, err
 	}
-	return leafRow(stored), nil
+	return LeafRow(stored), nil
 }
