@@ -16,7 +16,7 @@ func (s *Server) Ask(commands ...string) (string, error) {
 	port, end := strconv.Itoa(s.members[0].port), ";\n"
 	var argv []string
 	switch s.kind {
-	case Postgres:
+	case Postgres, Patroni:
 		argv = []string{"psql", "-XqAt", "-v", "ON_ERROR_STOP=1", s.URL()}
 	case MySQL:
 		argv = []string{"mariadb", "--no-defaults", "-BN", "-h", "127.0.0.1", "-P", port, "-u", "firn", "firn"}

@@ -21,6 +21,7 @@ var Groups = []Kind{Postgres, MySQL, Redis, Sentinel, RedisCluster}
 // must not be called concurrently.
 type Group struct {
 	topology topology
+	opts     GroupOptions
 	primary  *Server
 	replicas []*Server
 	all      []*Server
@@ -42,7 +43,12 @@ type topology interface {
 // StartGroup runs a group until the test ends. It skips the test as Start does.
 func StartGroup(t testing.TB, kind Kind) *Group {
 	t.Helper()
-	g, err := LaunchGroup(kind)
+	return startGroup(t, kind, GroupOptions{})
+}
+
+func startGroup(t testing.TB, kind Kind, opts GroupOptions) *Group {
+	t.Helper()
+	g, err := launchGroup(kind, opts)
 	need(t, err)
 	t.Cleanup(g.Stop)
 	return g
@@ -50,9 +56,12 @@ func StartGroup(t testing.TB, kind Kind) *Group {
 
 // LaunchGroup runs a group and waits until its replicas are in sync. The caller
 // calls Stop.
-func LaunchGroup(kind Kind) (*Group, error) {
-	g := &Group{topology: map[Kind]topology{
-		Postgres: postgresPair{}, MySQL: mysqlPair{}, Redis: redisPair{}, Sentinel: &sentinelGroup{}, RedisCluster: clusterGroup{},
+func LaunchGroup(kind Kind) (*Group, error) { return launchGroup(kind, GroupOptions{}) }
+
+func launchGroup(kind Kind, opts GroupOptions) (*Group, error) {
+	g := &Group{opts: opts, topology: map[Kind]topology{
+		Postgres: postgresGroup{}, Patroni: patroniGroup{}, MySQL: mysqlGroup{},
+		Redis: redisPair{}, Sentinel: &sentinelGroup{}, RedisCluster: clusterGroup{},
 	}[kind]}
 	if g.topology == nil {
 		return nil, fmt.Errorf("testserver: %s is no kind of group", kind)
@@ -175,15 +184,19 @@ func (g *Group) Stop() {
 }
 
 func (g *Group) tellReplicas(commands ...string) error {
+	return g.eachReplica(func(s *Server) error { return s.tell(commands...) })
+}
+
+func (g *Group) eachReplica(do func(*Server) error) error {
 	for _, s := range g.Replicas() {
-		if err := s.tell(commands...); err != nil {
+		if err := do(s); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// promoteOnly promotes the only replica by commands, and forgets the old primary.
+// promoteOnly promotes the first replica by commands, and forgets the old primary.
 func (g *Group) promoteOnly(commands ...string) error {
 	g.primary, g.replicas = g.replicas[0], nil
 	return g.primary.tell(commands...)

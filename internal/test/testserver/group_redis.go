@@ -70,6 +70,12 @@ func awaitElection(g *Group, chosen func(*Server) bool) error {
 	})
 }
 
+// names reports whether a Sentinel takes a server for the master.
+func (s *Server) names(master *Server) bool {
+	answer, _ := s.Ask("SENTINEL GET-MASTER-ADDR-BY-NAME main")
+	return strings.Contains(answer, `"`+portOf(master.Addr())+`"`)
+}
+
 type sentinelGroup struct {
 	redisPair
 	sentinel *Server
@@ -116,10 +122,7 @@ func (p *sentinelGroup) promote(g *Group) error {
 	if err != nil {
 		return err
 	}
-	err = awaitElection(g, func(s *Server) bool {
-		answer, _ := p.sentinel.Ask("SENTINEL GET-MASTER-ADDR-BY-NAME main")
-		return strings.Contains(answer, fmt.Sprintf(`"%d"`, s.members[0].port))
-	})
+	err = awaitElection(g, p.sentinel.names)
 	return errors.Join(err, downAfter(never))
 }
 

@@ -75,10 +75,12 @@ func (s *Server) RestartAsReader() error {
 }
 
 // Follow makes a MySQL with a binary log a replica of another. It leaves read_only alone.
-func (s *Server) Follow(source *Server) error {
+func (s *Server) Follow(source *Server) error { return s.followAt(source.Addr()) }
+
+func (s *Server) followAt(source string) error {
 	change := "CHANGE MASTER TO MASTER_HOST='127.0.0.1', MASTER_USER='firn', MASTER_USE_GTID=slave_pos, MASTER_PORT="
 	if MySQLProper() {
 		change = "CHANGE REPLICATION SOURCE TO SOURCE_HOST='127.0.0.1', SOURCE_USER='firn', SOURCE_AUTO_POSITION=1, SOURCE_PORT="
 	}
-	return s.tell(change+strconv.Itoa(source.members[0].port), "START REPLICA")
+	return s.tell(change+portOf(source), "START REPLICA")
 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -41,6 +42,8 @@ func (p ports) release() {
 }
 
 func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
+
+func portOf(addr string) string { return strings.TrimPrefix(addr, "127.0.0.1:") }
 
 // DeadAddr returns a loopback address on which nothing listens, and keeps test
 // servers off it until the test ends.

@@ -26,10 +26,11 @@ type recipe struct {
 
 var recipes = map[Kind]recipe{
 	Postgres:    {scheme: "postgres", user: "firn", path: "/postgres", quits: true, prepare: preparePostgres, ready: logged("ready to accept")},
+	Patroni:     {scheme: "postgres", user: "firn", path: "/postgres", quits: true, prepare: preparePatroni, ready: patroniReady},
 	pgBouncer:   {scheme: "postgres", user: "firn", path: "/postgres", prepare: preparePgBouncer, ready: logged("process up")},
 	MySQL:       {scheme: "mysql", user: "firn", path: "/firn", prepare: prepareMySQL, ready: logged("ready for connections")},
 	Redis:       {scheme: "redis", prepare: prepareRedis, ready: logged("Ready to accept connections")},
-	Sentinel:    {scheme: "redis", prepare: prepareSentinel, ready: logged("+monitor")},
+	Sentinel:    {scheme: "redis", prepare: prepareSentinel, ready: logged("Sentinel ID is")},
 	Etcd:        {scheme: "etcd", user: "root", prepare: prepareEtcd, ready: etcdReady, finish: finishEtcd},
 	EtcdCluster: {scheme: "etcd", user: "root", members: 3, prepare: prepareEtcd, ready: etcdReady, finish: finishEtcd},
 	ZooKeeper:   {scheme: "zk", user: "firn", prepare: prepareZooKeeper, ready: zooKeeperReady},

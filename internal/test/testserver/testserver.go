@@ -44,7 +44,8 @@ type Options struct {
 	TLS bool
 
 	copyOf    *Server // the PostgreSQL of which this one is a standby
-	behind    *Server // the PostgreSQL to which this pooler leads
+	behind    *Server // the PostgreSQL to which this pooler leads, or the etcd of this Patroni
+	name      string  // of a standby or a Patroni
 	clustered bool    // a Redis that is a node of a cluster
 }
 
@@ -58,6 +59,7 @@ type Server struct {
 	members []*member
 	ports   ports
 	guard   *watchdog
+	relays  []*Relay // end with the server
 }
 
 // Start runs a server until the test ends. It skips the test if the program is
@@ -152,7 +154,7 @@ func (s *Server) URLAt(addrs ...string) string {
 	u := url.URL{Scheme: s.recipe.scheme, Host: strings.Join(addrs, ","), Path: s.recipe.path}
 	if s.opts.Password != "" {
 		u.User = url.UserPassword(s.recipe.user, s.opts.Password)
-	} else if s.kind == Postgres || s.kind == MySQL || s.kind == pgBouncer {
+	} else if s.recipe.scheme == "postgres" || s.kind == MySQL {
 		u.User = url.User(s.recipe.user)
 	}
 	switch {
@@ -220,6 +222,9 @@ func (s *Server) Restart() error {
 func (s *Server) Stop() {
 	for _, m := range s.members {
 		m.stop(s.recipe.stopSignal())
+	}
+	for _, r := range s.relays {
+		r.close()
 	}
 	if s.dir != "" {
 		_ = os.RemoveAll(s.dir)
