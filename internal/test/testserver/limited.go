@@ -5,13 +5,13 @@ import "strings"
 // LimitedURLAt is like URLAt, for a user who may only create, read and write firn's
 // table. The servers of a SQL Group have that user.
 func (s *Server) LimitedURLAt(addrs ...string) string {
-	return strings.Replace(s.URLAt(addrs...), "//firn@", "//app@", 1)
+	return strings.Replace(s.URLAt(addrs...), "//firn@", "//limited@", 1)
 }
 
 func (s *Server) addLimitedUser() error {
 	if s.kind == MySQL {
-		return s.tell("CREATE USER app@'127.0.0.1'", "GRANT SELECT, INSERT, UPDATE, CREATE ON firn.firn_records TO app@'127.0.0.1'")
+		return s.tell("CREATE USER limited@'127.0.0.1'", "GRANT SELECT, INSERT, UPDATE, CREATE ON firn.firn_records TO limited@'127.0.0.1'")
 	}
-	return s.tell("CREATE ROLE app LOGIN", "GRANT CREATE ON SCHEMA public TO app",
-		"ALTER DEFAULT PRIVILEGES GRANT SELECT, INSERT, UPDATE ON TABLES TO app")
+	return s.tell("CREATE ROLE limited LOGIN", "GRANT CREATE ON SCHEMA public TO limited",
+		"ALTER DEFAULT PRIVILEGES GRANT SELECT, INSERT, UPDATE ON TABLES TO limited")
 }
