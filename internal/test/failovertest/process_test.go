@@ -2,20 +2,25 @@ package failovertest
 
 import (
 	"bufio"
+	"cmp"
 	"context"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/atomicnode"
 	"github.com/firn-id/firn/cachedgen"
+	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/segment"
 	"github.com/firn-id/firn/store"
+	"github.com/firn-id/firn/store/pgstore"
 )
 
 const (
@@ -33,13 +38,45 @@ const ids, numbers, dated sort = "IDs", "numbers", "dated"
 
 var sorts = []sort{ids, numbers, dated}
 
+const (
+	// tagged is plain numbers of manyTags tags, and dated ones of the first manyDated, from one set.
+	tagged sort = "tagged"
+	// marked is one line, once a plain Load has found a record with that key.
+	marked sort = "marked"
+)
+
+const manyTags, manyDated = 200, 20
+
+func nthTag(n int) string { return fmt.Sprint(tag, n) }
+
 // A role tells a process what to do.
 type role struct {
 	URL      string
 	NoClaims bool
 	Sorts    []sort
+	Tag      string // if not the usual one
 	// Once draws once of each sort, without buffers, and exits, as "firn next" does.
 	Once bool
+	// OwnDB uses pgstore on a pool of the process's own.
+	OwnDB bool
+
+	resting *atomic.Bool
+}
+
+func (r role) open() (firn.Store, io.Closer, error) {
+	if r.OwnDB {
+		db, err := sql.Open("pgx", testserver.WithParam(r.URL, "target_session_attrs=read-write"))
+		if err != nil {
+			return nil, nil, err
+		}
+		s, err := pgstore.New(db, pgstore.Options{})
+		return s, db, err
+	}
+	s, err := store.OpenLazy(r.URL)
+	if err == nil && r.NoClaims {
+		return noClaims{s, s.(firn.StoreClock)}, s, nil
+	}
+	return s, s, err
 }
 
 // noClaims hides a store's WithClaim.
@@ -49,21 +86,17 @@ type noClaims struct {
 }
 
 // runProcess connects, prints an empty line, and draws from when it has read one
-// until its input ends.
+// until its input ends. Each further line begins or ends a rest.
 func runProcess(encoded string) error {
-	var r role
+	r := role{resting: new(atomic.Bool)}
 	if err := json.Unmarshal([]byte(encoded), &r); err != nil {
 		return err
 	}
-	opened, err := store.OpenLazy(r.URL)
+	s, opened, err := r.open()
 	if err != nil {
 		return err
 	}
 	defer opened.Close()
-	var s firn.Store = opened
-	if r.NoClaims {
-		s = noClaims{opened, opened.(firn.StoreClock)}
-	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	if !r.Once {
@@ -73,7 +106,9 @@ func runProcess(encoded string) error {
 	input := bufio.NewReader(os.Stdin)
 	_, _ = input.ReadByte() // an input that has ended cancels ctx below
 	go func() {
-		_, _ = io.Copy(io.Discard, input)
+		for _, err := input.ReadByte(); err == nil; _, err = input.ReadByte() {
+			r.resting.Store(!r.resting.Load())
+		}
 		cancel()
 	}()
 
@@ -81,8 +116,13 @@ func runProcess(encoded string) error {
 	failures := make([]error, len(r.Sorts))
 	for i, sort := range r.Sorts {
 		draw := r.drawNumbers
-		if sort == ids {
+		switch sort {
+		case ids:
 			draw = r.drawIDs
+		case tagged:
+			draw = r.drawTagged
+		case marked:
+			draw = awaitMark
 		}
 		wg.Go(func() {
 			err := draw(ctx, s, sort)
@@ -112,6 +152,9 @@ func passes(err error) bool {
 // must live to make it again.
 func (r role) repeat(ctx context.Context, draw func() error) error {
 	for ; ctx.Err() == nil; time.Sleep(50 * ms) {
+		if r.resting.Load() {
+			continue
+		}
 		if err := draw(); !passes(err) && (err != nil || r.Once) {
 			return err
 		}
@@ -163,24 +206,82 @@ func (r role) drawNumbers(ctx context.Context, s firn.Store, sort sort) error {
 		return err
 	}
 	defer set.Close()
+	name := cmp.Or(r.Tag, tag)
 	if sort == dated {
-		daily, err := set.Daily(ctx, tag, segment.DailyFormat{})
+		daily, err := set.Daily(ctx, name, segment.DailyFormat{})
 		if err != nil {
 			return err
 		}
-		return r.repeat(ctx, func() error { return show(ctx, sort, daily.NextContext) })
+		return r.repeat(ctx, func() error { return show(ctx, sort, name, daily.NextContext) })
 	}
-	counter, err := set.Counter(ctx, tag)
+	counter, err := set.Counter(ctx, name)
 	if err != nil {
 		return err
 	}
-	return r.repeat(ctx, func() error { return show(ctx, sort, counter.NextContext) })
+	return r.repeat(ctx, func() error { return show(ctx, sort, name, counter.NextContext) })
 }
 
-func show[T int64 | string](ctx context.Context, sort sort, next func(context.Context) (T, error)) error {
+// drawTagged goes round the tags, and draws once from each. It has no buffers, so it
+// writes nothing between two rounds.
+func (r role) drawTagged(ctx context.Context, s firn.Store, _ sort) error {
+	set, err := segment.New(ctx, segment.Config{Store: s, Reserve: -1, MaxWait: 15 * time.Second})
+	if err != nil {
+		return err
+	}
+	defer set.Close()
+	draw := func(n int) error {
+		name := nthTag(n)
+		counter, err := set.Counter(ctx, name)
+		if err == nil {
+			err = show(ctx, tagged, name, counter.NextContext)
+		}
+		if err != nil || n >= manyDated {
+			return err
+		}
+		daily, err := set.Daily(ctx, name, segment.DailyFormat{})
+		if err != nil {
+			return err
+		}
+		return show(ctx, tagged, name, daily.NextContext)
+	}
+	return r.repeat(ctx, func() error {
+		var wg sync.WaitGroup
+		failures := make([]error, manyTags)
+		for n := range manyTags {
+			wg.Go(func() {
+				if err := draw(n); !passes(err) {
+					failures[n] = err
+				}
+			})
+		}
+		wg.Wait()
+		time.Sleep(time.Second)
+		return errors.Join(failures...)
+	})
+}
+
+// awaitMark calls as a busy service does: while the primary hangs, more calls are under
+// way than a pool has connections.
+func awaitMark(ctx context.Context, s firn.Store, _ sort) error {
+	var calls sync.WaitGroup
+	var found atomic.Bool
+	for ; ctx.Err() == nil && !found.Load(); time.Sleep(100 * ms) {
+		calls.Go(func() {
+			brief, cancel := context.WithTimeout(ctx, 2*time.Second)
+			defer cancel()
+			if mark, _ := s.Load(brief, string(marked)); mark != nil && !found.Swap(true) {
+				fmt.Println(marked, os.Getpid())
+			}
+		})
+	}
+	calls.Wait()
+	return nil
+}
+
+func show[T int64 | string](ctx context.Context, sort sort, tag string, next func(context.Context) (T, error)) error {
 	value, err := next(ctx)
 	if err == nil {
-		_, err = fmt.Println(sort, value)
+		_, err = fmt.Println(sort, tag, value)
 	}
 	return err
 }

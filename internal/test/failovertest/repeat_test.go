@@ -59,7 +59,7 @@ func promoteWithLag(t *testing.T, g *testserver.Group, meanwhile func()) {
 	must(t, g.Promote())
 }
 
-func (s scenario) onSQL() bool { return s.kind == testserver.Postgres || s.kind == testserver.MySQL }
+func isSQL(kind testserver.Kind) bool { return kind == testserver.Postgres || kind == testserver.MySQL }
 
 // run takes a fleet through the scenario, and returns it stopped. inTime is false
 // if the machine was too slow to stay well inside the terms of the promise.
@@ -86,11 +86,8 @@ func (s scenario) run(t *testing.T, claims bool) (f *fleet, inTime bool) {
 		f.note("%s began; they drew in time: %v", name, within(limit, started))
 	}
 
-	residents := f.hire("resident", 2)
-	started := f.drawing(residents, 2, 0, sorts...)
-	residents.begin()
-	f.await("the residents' start", started)
-	if s.onSQL() {
+	residents := f.settle("resident", 2, f.role)
+	if isSQL(s.kind) {
 		f.visit([]sort{ids}) // whoever draws numbers must live to reach the new primary
 	} else {
 		f.visit(sorts)
@@ -105,7 +102,7 @@ func (s scenario) run(t *testing.T, claims bool) (f *fleet, inTime bool) {
 		latecomers.signal(t, testserver.Pause)
 	})
 	f.note("the replica is promoted")
-	if s.onSQL() {
+	if isSQL(s.kind) {
 		crashed := make(chan struct{})
 		time.AfterFunc(500*ms, func() { old.Crash(); close(crashed) })
 		defer func() { <-crashed }()
@@ -115,7 +112,7 @@ func (s scenario) run(t *testing.T, claims bool) (f *fleet, inTime bool) {
 	latecomers.signal(t, testserver.Resume)
 	// On SQL this bounds the lag, the old primary's life and the latecomers' delay,
 	// which leaves them time for their next look.
-	inTime = time.Since(began) < kv.Grace-2*time.Second || !s.onSQL() && time.Since(began) < kv.ReplicaPatience
+	inTime = time.Since(began) < kv.Grace-2*time.Second || !isSQL(s.kind) && time.Since(began) < kv.ReplicaPatience
 
 	if !claims && within(2*time.Second, f.repeatedEverySort) {
 		return f, inTime
@@ -127,14 +124,16 @@ func (s scenario) run(t *testing.T, claims bool) (f *fleet, inTime bool) {
 	return f, inTime
 }
 
-func createTag(t *testing.T, url string, tag segment.Tag) {
+func createTag(t *testing.T, url string, tags ...segment.Tag) {
 	s, err := store.Open(t.Context(), url)
 	must(t, err)
 	defer s.Close()
 	set, err := segment.New(t.Context(), segment.Config{Store: s, MaxWait: patience})
 	must(t, err)
 	defer set.Close()
-	must(t, set.Create(t.Context(), tag))
+	for _, tag := range tags {
+		must(t, set.Create(t.Context(), tag))
+	}
 }
 
 func TestFailoverRepeatsNothing(t *testing.T) {
@@ -143,7 +142,7 @@ func TestFailoverRepeatsNothing(t *testing.T) {
 		tests[name] = func(t *testing.T) {
 			for range 3 {
 				f, inTime := s.run(t, true)
-				t.Logf("%d processes drew %d values, and repeated %v", len(f.spawned), len(f.drawer), f.repeats)
+				t.Log(f.tally())
 				if len(f.repeats) == 0 {
 					return
 				}
@@ -166,7 +165,7 @@ func TestFailoverRepeatsWithoutClaims(t *testing.T) {
 			repeats := map[sort]int{}
 			for range 5 {
 				f, _ := s.run(t, false)
-				t.Logf("%d processes drew %d values, and repeated %v", len(f.spawned), len(f.drawer), f.repeats)
+				t.Log(f.tally())
 				if maps.Copy(repeats, f.repeats); len(repeats) == len(sorts) {
 					return
 				}

@@ -24,9 +24,10 @@ import (
 const outlast = 6 * time.Second
 
 func TestWhatIsReservedKeepsFlowing(t *testing.T) {
+	t.Parallel() // with the mishaps, which also spend most of their time waiting
 	tests := map[string]func(*testing.T){}
 	for _, kind := range testserver.Groups {
-		if kind == testserver.Postgres || kind == testserver.MySQL {
+		if isSQL(kind) {
 			tests[string(kind)+"-grace"] = flowsThrough(kind, grace)
 		}
 		tests[string(kind)+"-dead-replica"] = flowsThrough(kind, deadReplica)
@@ -37,14 +38,22 @@ func TestWhatIsReservedKeepsFlowing(t *testing.T) {
 // An event happens to a group while callers draw. It returns what went wrong.
 type event func(t *testing.T, g *testserver.Group, kind testserver.Kind) error
 
-func deadReplica(t *testing.T, g *testserver.Group, kind testserver.Kind) error {
-	over := time.After(outlast)
-	defer func() { <-over }()
-	g.Replicas()[0].Crash()
-	if kind == testserver.Postgres || kind == testserver.MySQL {
-		return startOn(t, g.URL()) // which does not wait for replicas
+func deadReplica(t *testing.T, g *testserver.Group, kind testserver.Kind) (err error) {
+	dead := g.Replicas()[0]
+	name := dead.Addr()
+	if kind == testserver.Postgres {
+		name = dead.Name() // its slot
 	}
-	return saysWhyItWaits(t, g.URL(), "replica")
+	dead.Crash()
+	over, wentOn := time.After(outlast), make(chan error, 1)
+	go func() { wentOn <- drawsWithin(t, g.URL(), 35*time.Second) }()
+	if isSQL(kind) {
+		err = startOn(t, g.URL(), time.Second) // which does not wait for replicas
+	} else {
+		err = saysWhyItWaits(t, g.URL(), "replica", aStart, anEmptyCounter)
+	}
+	<-over
+	return errors.Join(err, saysWhyItWaits(t, g.URL(), name, anEmptyCounter), <-wentOn)
 }
 
 func grace(t *testing.T, g *testserver.Group, _ testserver.Kind) error {
@@ -53,14 +62,19 @@ func grace(t *testing.T, g *testserver.Group, _ testserver.Kind) error {
 	time.Sleep(time.Second) // loses a renewal
 	must(t, g.Promote())
 	old.Crash()
-	return errors.Join(saysWhyItWaits(t, g.URL(), "failed over"), startOn(t, g.URL()))
+	return errors.Join(saysWhyItWaits(t, g.URL(), "failed over", aStart, anEmptyCounter), startOn(t, g.URL(), patience))
 }
 
 // A reservation of 2 s does not outlast every stall of a loaded machine, so a try
 // may fail. A renewal that waits for a replica or for the grace fails them all.
 func flowsThrough(kind testserver.Kind, happen event) func(*testing.T) {
 	try := func(t *testing.T) error {
-		g := testserver.StartGroup(t, kind)
+		var g *testserver.Group
+		if kind == testserver.Postgres {
+			g = testserver.StartGroupWith(t, kind, slots)
+		} else {
+			g = testserver.StartGroup(t, kind)
+		}
 		defer g.Stop()
 		stop := keepDrawing(t, g.URL())
 		defer func() { _ = stop() }() // after a Fatal
@@ -135,9 +149,9 @@ func keepDrawing(t *testing.T, url string) (stop func() error) {
 	})
 }
 
-// startOn starts a generator, which may wait as long as it likes.
-func startOn(t *testing.T, url string) error {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+// startOn starts a generator within a limit.
+func startOn(t *testing.T, url string, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	defer cancel()
 	s, err := store.Open(ctx, url)
 	if err != nil {
@@ -146,48 +160,69 @@ func startOn(t *testing.T, url string) error {
 	defer s.Close()
 	gen, err := atomicnode.New(ctx, firn.Config{Store: s, Logger: quiet})
 	if err != nil {
-		return fmt.Errorf("a patient start: %w", err)
+		return fmt.Errorf("a start within %v: %w", limit, err)
 	}
 	return gen.Close()
 }
 
-// saysWhyItWaits wants a start, and a counter with empty buffers, to give up after
+// drawsWithin wants a number from a counter with empty buffers.
+func drawsWithin(t *testing.T, url string, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(t.Context(), limit)
+	defer cancel()
+	s, err := store.OpenLazy(url)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	if err := drawOnce(ctx, segment.Config{Store: s, MaxWait: limit, Logger: quiet}); err != nil {
+		return fmt.Errorf("a number within %v: %w", limit, err)
+	}
+	return nil
+}
+
+func drawOnce(ctx context.Context, cfg segment.Config) error {
+	set, err := segment.New(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	defer set.Close()
+	counter, err := set.Counter(ctx, tag)
+	if err == nil {
+		_, err = counter.Next()
+	}
+	return err
+}
+
+const aStart, anEmptyCounter = "a start", "an empty counter"
+
+// saysWhyItWaits wants a start, or a counter with empty buffers, to give up after
 // some seconds with cause in the error and in the log.
-func saysWhyItWaits(t *testing.T, url, cause string) error {
+func saysWhyItWaits(t *testing.T, url, cause string, who ...string) error {
 	const limit = 4 * time.Second
 	s, err := store.OpenLazy(url)
 	must(t, err)
 	defer s.Close()
 	waiters := map[string]func(context.Context, *slog.Logger) error{
-		"a start": func(ctx context.Context, log *slog.Logger) error {
+		aStart: func(ctx context.Context, log *slog.Logger) error {
 			gen, err := atomicnode.New(ctx, firn.Config{Store: s, Logger: log})
 			if err == nil {
 				gen.Close()
 			}
 			return err
 		},
-		"an empty counter": func(ctx context.Context, log *slog.Logger) error {
-			set, err := segment.New(ctx, segment.Config{Store: s, MaxWait: limit, Logger: log})
-			if err != nil {
-				return err
-			}
-			defer set.Close()
-			counter, err := set.Counter(ctx, tag)
-			if err == nil {
-				_, err = counter.Next()
-			}
-			return err
+		anEmptyCounter: func(ctx context.Context, log *slog.Logger) error {
+			return drawOnce(ctx, segment.Config{Store: s, MaxWait: limit, Logger: log})
 		},
 	}
 	failures := make(chan error, len(waiters))
-	for name, wait := range waiters {
+	for _, name := range who {
 		log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 		must(t, err)
 		defer log.Close()
 		go func() {
 			ctx, cancel := context.WithTimeout(t.Context(), limit)
 			defer cancel()
-			err := wait(ctx, slog.New(slog.NewTextHandler(log, nil)))
+			err := waiters[name](ctx, slog.New(slog.NewTextHandler(log, nil)))
 			logged, _ := os.ReadFile(log.Name())
 			t.Logf("%s: %v\n%s", name, err, logged)
 			if errors.Is(err, firn.ErrStoreUnavailable) && strings.Contains(err.Error(), cause) && strings.Contains(string(logged), cause) {
@@ -197,7 +232,7 @@ func saysWhyItWaits(t *testing.T, url, cause string) error {
 			}
 		}()
 	}
-	for range waiters {
+	for range who {
 		err = errors.Join(err, <-failures)
 	}
 	return err
