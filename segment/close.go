@@ -11,6 +11,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/segment/internal/crew"
 	"github.com/firn-id/firn/segment/internal/table"
 )
 
@@ -42,7 +43,7 @@ func (s *Set) shutDown() error {
 	defer cancel()
 	defer s.cancel()
 
-	s.crew.close()
+	s.crew.Close()
 	all := s.openCounters()
 	owing := map[*Counter]bool{}
 	for _, c := range all {
@@ -73,7 +74,7 @@ func (s *Set) shutDown() error {
 			}
 		}
 		counters := slices.Concat(first, second, last)
-		s.crew.guard(crewSize, len(counters), func(i int) bool {
+		s.crew.Guard(crew.Size, len(counters), func(i int) bool {
 			if err := counters[i].giveBack(ctx); owing[counters[i]] {
 				debt.note(counters[i].id.Tag, err)
 			}
@@ -83,7 +84,7 @@ func (s *Set) shutDown() error {
 		for _, c := range all {
 			c.reportUnrepaired()
 		}
-		s.crew.running.Wait()
+		s.crew.Wait()
 	}()
 	select {
 	case <-done:

@@ -168,7 +168,7 @@ func (c *Counter) leave(w *waiter, err error) error {
 	c.waiters = slices.Delete(c.waiters, i, i+1)
 	c.startFetchLocked() // which may have become less urgent
 	if err == nil {
-		err = c.set.errNoAnswer(c.id.Tag, cmp.Or(c.stats.LastStoreError, c.set.crew.holdUp()))
+		err = c.set.errNoAnswer(c.id.Tag, cmp.Or(c.stats.LastStoreError, c.set.crew.HoldUp()))
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/segment/internal/crew"
 	"github.com/firn-id/firn/segment/internal/pattern"
 	"github.com/firn-id/firn/segment/internal/table"
 )
@@ -154,7 +155,7 @@ func (d *Dated) draw(ctx context.Context, dst []int64) (*openPeriod, error) {
 // one at most once a second.
 func (d *Dated) widen(ctx context.Context, limit int64) bool {
 	d.mu.Lock()
-	due := d.format.Pattern != "" && time.Since(d.reread) >= listInterval
+	due := d.format.Pattern != "" && time.Since(d.reread) >= crew.ListInterval
 	if due {
 		d.reread = time.Now()
 	}

@@ -3,6 +3,8 @@ package segment
 import (
 	"slices"
 	"time"
+
+	"github.com/firn-id/firn/segment/internal/crew"
 )
 
 // keptPeriods is how many past periods of a tag stay in memory, so that a clock which
@@ -34,7 +36,7 @@ func (s *Set) knownDated(name string) (*Dated, error) {
 	switch err := s.errIfClosed(); {
 	case err != nil || t == nil:
 		return nil, err
-	case t.dated == nil && time.Since(t.noFormat) < listInterval && !s.directory.admits(""):
+	case t.dated == nil && time.Since(t.noFormat) < crew.ListInterval && s.directory.Flooded():
 		return nil, noFormatError(name)
 	}
 	return t.dated, nil
@@ -44,7 +46,7 @@ func (s *Set) noteNoFormat(name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.datedTagLocked(name).noFormat = time.Now()
-	s.directory.note(name, noFormatError(name))
+	s.directory.Missed()
 }
 
 // keepDated returns the set's one Dated of a tag, which is d unless another came first.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/segment/internal/crew"
 	"github.com/firn-id/firn/segment/internal/table"
 )
 
@@ -14,7 +15,7 @@ import (
 // time, so ranges arrive in ascending order.
 type fetcher struct {
 	// job is not nil from when a fetch is queued until the next one may be.
-	job *job
+	job *crew.Job
 	// fetching is not nil while that job runs, and is closed as it ends.
 	fetching chan struct{}
 	// written is the row as the latest acknowledged reservation left it, or zero
@@ -74,22 +75,22 @@ func (c *Counter) startFetchLocked() {
 	switch {
 	case c.fetching != nil:
 	case c.job != nil:
-		c.set.crew.move(c.job, c.laneLocked())
+		c.set.crew.Move(c.job, c.laneLocked())
 	case c.wantedLocked() > 0:
-		c.job = c.set.crew.add(c.laneLocked(), c.runFetch)
+		c.job = c.set.crew.Add(c.laneLocked(), c.runFetch)
 	}
 }
 
-func (c *Counter) laneLocked() lane {
+func (c *Counter) laneLocked() crew.Lane {
 	switch waits, again := len(c.waiters) > 0, c.stats.LastStoreError != nil; {
 	case waits && again:
-		return awaitedAgain
+		return crew.AwaitedAgain
 	case waits:
-		return awaited
+		return crew.Awaited
 	case again:
-		return refillAgain
+		return crew.RefillAgain
 	}
-	return refill
+	return crew.Refill
 }
 
 // errNotWanted means that a fetch had nothing to reserve when its turn came.
@@ -99,7 +100,7 @@ var errNotWanted = errors.New("no numbers are wanted")
 // any outage.
 func (c *Counter) runFetch() {
 	c.mu.Lock()
-	wanted, again := c.wantedLocked() > 0, c.stats.LastStoreError != nil
+	wanted, lane := c.wantedLocked() > 0, c.laneLocked()
 	c.fetching = make(chan struct{})
 	c.mu.Unlock()
 
@@ -107,7 +108,11 @@ func (c *Counter) runFetch() {
 	if wanted {
 		err = c.fetch()
 	}
-	c.set.crew.note(again, err)
+	if errors.Is(err, errLostRace) {
+		c.set.crew.Note(lane, nil)
+	} else {
+		c.set.crew.Note(lane, err)
+	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/segment/internal/crew"
 	"github.com/firn-id/firn/segment/internal/pattern"
 	"github.com/firn-id/firn/segment/internal/table"
 )
@@ -66,7 +67,7 @@ func (s *Set) trySetFormat(ctx context.Context, store table.Store, f *table.Form
 	case old.Zone != f.Zone || !f.Parsed.Covers(old.Parsed):
 		return false, errSetAlready(old)
 	}
-	set, err := inTurn(ctx, s, func() (bool, error) { return store.ClaimFormat(ctx, old, *f) })
+	set, err := crew.InTurn(ctx, s.crew, func() (bool, error) { return store.ClaimFormat(ctx, old, *f) })
 	if err != nil {
 		return false, table.StoreError(err)
 	}
@@ -151,7 +152,7 @@ func (s *Set) lookUpFormat(ctx context.Context, store table.Store, name string) 
 	}
 	waiting, cancel := context.WithTimeout(ctx, s.cfg.MaxWait)
 	defer cancel()
-	f, err := inTurn(waiting, s, func() (*table.Format, error) { return store.LoadFormat(waiting, name) })
+	f, err := crew.InTurn(waiting, s.crew, func() (*table.Format, error) { return store.LoadFormat(waiting, name) })
 	if err != nil && !errors.Is(err, firn.ErrClosed) {
 		err = cmp.Or(ctx.Err(), table.StoreError(err))
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/segment/internal/crew"
 	"github.com/firn-id/firn/segment/internal/pattern"
 	"github.com/firn-id/firn/segment/internal/table"
 )
@@ -53,7 +54,7 @@ func (s *Set) periodRows(ctx context.Context, name string) (map[table.RowID]tabl
 	rows := map[table.RowID]table.Tag{}
 	var unusable error
 	for _, u := range pattern.Units {
-		found, err := inTurn(ctx, s, func() (map[table.RowID]table.Tag, error) { return store.ListPeriods(ctx, u, name) })
+		found, err := crew.InTurn(ctx, s.crew, func() (map[table.RowID]table.Tag, error) { return store.ListPeriods(ctx, u, name) })
 		if err != nil && !errors.Is(err, kv.ErrUnusable) {
 			return nil, table.StoreError(err)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/segment/internal/crew"
 	"github.com/firn-id/firn/segment/internal/table"
 )
 
@@ -50,7 +51,7 @@ func (s *Set) raiseAndConfirm(ctx context.Context, id table.RowID, next int64, b
 // to accept a row that has moved past next.
 func (s *Set) raise(ctx context.Context, id table.RowID, next int64, blank *table.Tag, confirm bool) error {
 	for lost := 0; ; lost++ {
-		old, err := s.queued().Load(ctx, id)
+		old, err := crew.InTurn(ctx, s.crew, func() (*table.Row, error) { return s.table.Load(ctx, id) })
 		to := table.Change{Claim: confirm}
 		switch {
 		case err != nil:
@@ -66,7 +67,7 @@ func (s *Set) raise(ctx context.Context, id table.RowID, next int64, blank *tabl
 		}
 		// Write even an equal value: that is what stops a holder's give-back.
 		to.Next = max(to.Next, to.RoundUp(next))
-		raised, err := s.queued().Swap(ctx, id, old, to)
+		raised, err := s.swapInTurn(ctx, id, old, to)
 		if err != nil {
 			return table.StoreError(err)
 		}

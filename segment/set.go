@@ -3,7 +3,6 @@ package segment
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -12,6 +11,7 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/names"
+	"github.com/firn-id/firn/segment/internal/crew"
 	"github.com/firn-id/firn/segment/internal/table"
 )
 
@@ -19,9 +19,10 @@ import (
 // for concurrent use, and a process needs only one. However many tags it has,
 // it makes at most 6 calls to the store at once.
 type Set struct {
-	cfg   Config
-	table table.Table // called only by the jobs of crew
-	crew  crew
+	cfg       Config
+	table     table.Table // called only by the jobs of crew
+	crew      *crew.Crew
+	directory *crew.Directory
 	// failing and delayed tell the log of an outage, and of a wait for a grace or a replica.
 	failing, delayed bulletin
 	// watcher is nil unless the store offers claims.
@@ -38,11 +39,8 @@ type Set struct {
 
 	counters sync.Map // counterID to *Counter; written under mu
 
-	mu sync.Mutex
-	// Under mu:
-	opening   map[string]*opening
-	directory directory
-	dated     map[string]*datedTag
+	mu    sync.Mutex
+	dated map[string]*datedTag // under mu
 }
 
 // A counterID is a row and the number at which a counter on it ends.
@@ -79,7 +77,8 @@ func New(ctx context.Context, cfg Config) (*Set, error) {
 }
 
 func newSet(cfg Config, t table.Table) *Set {
-	s := &Set{cfg: cfg, table: t, opening: map[string]*opening{}, dated: map[string]*datedTag{}}
+	s := &Set{cfg: cfg, table: t, crew: crew.New(cfg.callTimeout()), dated: map[string]*datedTag{}}
+	s.directory = crew.NewDirectory(s.crew, t, s.callContext)
 	s.closing, s.closed = make(chan struct{}), make(chan struct{})
 	s.background, s.cancel = context.WithCancel(context.Background())
 	return s
@@ -97,13 +96,11 @@ func (s *Set) create(ctx context.Context, tag table.Tag) error {
 	}
 	tag.Next = tag.RoundUp(tag.Next)
 	// No claim: a tag that is lost repeats nothing, and its first fetch is one.
-	created, err := s.queued().Swap(ctx, table.RowID{Tag: tag.Name}, nil, table.Change{Tag: tag, History: table.NewHistory(s.cfg.Clock())})
+	created, err := s.swapInTurn(ctx, table.RowID{Tag: tag.Name}, nil, table.Change{Tag: tag, History: table.NewHistory(s.cfg.Clock())})
 	if err != nil {
 		return table.StoreError(err)
 	}
-	s.mu.Lock()
-	s.directory.add(tag.Name)
-	s.mu.Unlock()
+	s.directory.Created(tag.Name)
 	if created == nil {
 		return fmt.Errorf("%w: %q; to move it on, use 'firn tags raise'", ErrTagExists, tag.Name)
 	}
@@ -116,7 +113,7 @@ func (s *Set) List(ctx context.Context) ([]Tag, error) {
 	if err := s.errIfClosed(); err != nil {
 		return nil, err
 	}
-	listed, err := s.queued().List(ctx)
+	listed, err := crew.InTurn(ctx, s.crew, func() ([]table.Tag, error) { return s.table.List(ctx) })
 	var tags []Tag
 	if listed != nil {
 		tags = make([]Tag, len(listed))
@@ -129,6 +126,11 @@ func (s *Set) List(ctx context.Context) ([]Tag, error) {
 		return tags, table.StoreError(err)
 	}
 	return tags, nil
+}
+
+// swapInTurn is the table's Swap for a caller's own goroutine.
+func (s *Set) swapInTurn(ctx context.Context, id table.RowID, old *table.Row, to table.Change) (*table.Row, error) {
+	return crew.InTurn(ctx, s.crew, func() (*table.Row, error) { return s.table.Swap(ctx, id, old, to) })
 }
 
 func (s *Set) openCounters() (counters []*Counter) {
@@ -154,10 +156,7 @@ func (s *Set) callContext() (context.Context, context.CancelFunc) {
 
 // errNoAnswer is the error of a caller that has waited for MaxWait.
 func (s *Set) errNoAnswer(name string, cause error) error {
-	if cause == nil {
-		cause = errors.New("no answer yet")
-	}
-	return table.StoreError(fmt.Errorf("%w (tag %q, after %v)", cause, name, s.cfg.MaxWait))
+	return table.StoreError(fmt.Errorf("%w (tag %q, after %v)", cmp.Or(cause, crew.ErrNoAnswer), name, s.cfg.MaxWait))
 }
 
 // sleep returns false, early, if the set is closed.

@@ -72,7 +72,7 @@ func (c *Counter) Stats() Stats {
 		LostWrites: c.stats.LostWrites, LastStoreError: c.stats.LastStoreError,
 	}
 	if st.Fetching && st.LastStoreError == nil {
-		st.LastStoreError = c.set.crew.holdUp()
+		st.LastStoreError = c.set.crew.HoldUp()
 	}
 	taken := c.window.Load().taken()
 	st.Issued += uint64(taken)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/segment/internal/crew"
 	"github.com/firn-id/firn/segment/internal/table"
 )
 
@@ -68,7 +69,7 @@ func (w *watcher) run() {
 	for began := time.Now(); kv.Sleep(w.ctx, kv.WatchEvery-time.Since(began)) == nil && w.ctx.Err() == nil; {
 		began = time.Now()
 		if w.cutOff { // a few calls will show whether that is still so
-			if w.lookAt(w.ctx, w.youngOnes(outageFrom)); w.cutOff {
+			if w.lookAt(w.ctx, w.youngOnes(crew.OutageFrom)); w.cutOff {
 				continue
 			}
 		}
@@ -150,7 +151,7 @@ func (w *watcher) round(ctx context.Context, counters []*Counter) {
 // whose look fails or is left out stays young.
 func (w *watcher) lookAt(ctx context.Context, counters []*Counter) {
 	var streak atomic.Int32
-	w.set.crew.guard(sideSize, len(counters), func(i int) bool {
+	w.set.crew.Guard(crew.SideSize, len(counters), func(i int) bool {
 		_, err := counters[i].look(ctx, kv.WatchEvery)
 		failed := errors.Is(err, firn.ErrStoreUnavailable)
 		w.mu.Lock()
@@ -159,9 +160,9 @@ func (w *watcher) lookAt(ctx context.Context, counters []*Counter) {
 		if !failed {
 			streak.Store(0)
 		}
-		return ctx.Err() == nil && (!failed || streak.Add(1) < outageFrom)
+		return ctx.Err() == nil && (!failed || streak.Add(1) < crew.OutageFrom)
 	})
-	w.cutOff = streak.Load() >= outageFrom
+	w.cutOff = streak.Load() >= crew.OutageFrom
 }
 
 // sift audits many counters by listings of their keys, where that pays, and returns those
@@ -197,9 +198,9 @@ func (w *watcher) sift(ctx context.Context, counters []*Counter) []*Counter {
 		}
 		return len(values)
 	}
-	w.set.crew.guard(1, 1, func(int) bool { w.listed = list(0, len(counters)); return true })
+	w.set.crew.Guard(1, 1, func(int) bool { w.listed = list(0, len(counters)); return true })
 	if w.listed <= kv.MostWanted && !failed.Load() {
-		w.set.crew.guard(sideSize, (len(counters)-1)/kv.MostWanted, func(i int) bool {
+		w.set.crew.Guard(crew.SideSize, (len(counters)-1)/kv.MostWanted, func(i int) bool {
 			from := (i + 1) * kv.MostWanted
 			list(from, min(from+kv.MostWanted, len(counters)))
 			return !failed.Load()
