@@ -27,35 +27,51 @@ import (
 // would not be safe is to send a give-back twice, or to take an equal max_id
 // for proof that a write of unknown outcome was ours: neither is ever done.
 type Leaf struct {
-	db   *sql.DB
-	name string // checked and quoted
+	db    *sql.DB
+	name  string // checked and quoted
+	limit Limit
 }
 
 var plainTable = regexp.MustCompile(`^\w{1,64}$`)
 
 // OpenLeaf returns the table of that name, unless numbers from it could repeat.
-func OpenLeaf(ctx context.Context, db *sql.DB, name string, log *slog.Logger) (Leaf, error) {
+func OpenLeaf(ctx context.Context, db *sql.DB, name string, limit Limit, log *slog.Logger) (Leaf, error) {
 	if !plainTable.MatchString(name) {
 		return Leaf{}, Invalidf("Leaf's table %.80q: use 1 to 64 letters, digits and _", name)
 	}
-	var engine sql.NullString
-	var autocommit bool
-	var flush int
-	err := db.QueryRowContext(ctx, `SELECT engine, @@autocommit, @@innodb_flush_log_at_trx_commit FROM information_schema.tables
-		WHERE table_schema = DATABASE() AND table_name = ?`, name).Scan(&engine, &autocommit, &flush)
+	type settings struct {
+		engine     sql.NullString
+		autocommit bool
+		flush      int
+	}
+	s, err := within(ctx, limit, func(ctx context.Context) (s settings, err error) {
+		err = db.QueryRowContext(ctx, `SELECT engine, @@autocommit, @@innodb_flush_log_at_trx_commit FROM information_schema.tables
+			WHERE table_schema = DATABASE() AND table_name = ?`, name).Scan(&s.engine, &s.autocommit, &s.flush)
+		return s, err
+	})
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		err = Invalidf("the database has no table %s, or this user may not read it: name the database and table that Leaf uses", name)
 	case err != nil:
 		err = StoreError(err)
-	case !autocommit:
+	case !s.autocommit:
 		err = Invalidf("autocommit is off, so a reservation could be rolled back: connect with autocommit=1")
-	case engine.String == "MyISAM" || engine.String == "Aria" || engine.String == "MEMORY":
-		err = Invalidf("the table %s uses %s, without transactions, where Leaf can repeat numbers: convert it to InnoDB", name, engine.String)
-	case flush != 1 && flush != 3: // Leaf runs the same risk on this table, so refusing would protect nobody
-		log.Warn("firn: a crash of the database can make Leaf and firn repeat numbers: set innodb_flush_log_at_trx_commit to 1", "found", flush)
+	case s.engine.String == "MyISAM" || s.engine.String == "Aria" || s.engine.String == "MEMORY":
+		err = Invalidf("the table %s uses %s, without transactions, where Leaf can repeat numbers: convert it to InnoDB", name, s.engine.String)
+	case s.flush != 1 && s.flush != 3: // Leaf runs the same risk on this table, so refusing would protect nobody
+		log.Warn("firn: a crash of the database can make Leaf and firn repeat numbers: set innodb_flush_log_at_trx_commit to 1", "found", s.flush)
 	}
-	return Leaf{db, "`" + name + "`"}, err
+	return Leaf{db, "`" + name + "`", limit}, err
+}
+
+func (t Leaf) Load(ctx context.Context, id RowID) (*Row, error) {
+	return within(ctx, t.limit, func(ctx context.Context) (*Row, error) { return t.load(ctx, id) })
+}
+
+func (t Leaf) List(ctx context.Context) ([]Tag, error) { return within(ctx, t.limit, t.list) }
+
+func (t Leaf) Swap(ctx context.Context, id RowID, old *Row, to Change) (*Row, error) {
+	return within(ctx, t.limit, func(ctx context.Context) (*Row, error) { return t.swap(ctx, id, old, to) })
 }
 
 func (t Leaf) selectAll() string {
@@ -99,7 +115,7 @@ func cannotHold(err error) bool {
 	return isMySQLError(err, mixedCollations, incorrectString, cannotConvert, noConversion)
 }
 
-func (t Leaf) Load(ctx context.Context, id RowID) (*Row, error) {
+func (t Leaf) load(ctx context.Context, id RowID) (*Row, error) {
 	tag, err := scanLeafRow(t.db.QueryRowContext(ctx, t.selectAll()+" WHERE biz_tag = ?", id.Tag).Scan)
 	switch {
 	case errors.Is(err, sql.ErrNoRows), cannotHold(err):
@@ -114,7 +130,7 @@ func (t Leaf) Load(ctx context.Context, id RowID) (*Row, error) {
 	return LeafRow(tag), nil
 }
 
-func (t Leaf) List(ctx context.Context) ([]Tag, error) {
+func (t Leaf) list(ctx context.Context) ([]Tag, error) {
 	rows, err := t.db.QueryContext(ctx, t.selectAll())
 	if err != nil {
 		return nil, err
@@ -131,7 +147,7 @@ func (t Leaf) List(ctx context.Context) ([]Tag, error) {
 	return tags, rows.Err()
 }
 
-func (t Leaf) Swap(ctx context.Context, id RowID, old *Row, to Change) (*Row, error) {
+func (t Leaf) swap(ctx context.Context, id RowID, old *Row, to Change) (*Row, error) {
 	if _, readOnly := checkup.Of(ctx); readOnly {
 		return nil, Invalidf("%s is open for reading only", t.name)
 	}
