@@ -38,7 +38,7 @@ var layers = [][]string{
 	{"cmd/firn/...", "examples/..."},
 	{"atomicnode", "cachedgen", "firnprom", "firntest", "segment/...", "store/...", "veil"},
 	{"internal/engine/..."},
-	{"internal/claim"},
+	{"internal/claim", "internal/roll"},
 	{"internal/reserve"},
 	{"internal/kv", "internal/settings"},
 	{

@@ -48,6 +48,15 @@ groups:
           summary: "{{ $labels.instance }} cannot reserve numbers for a tag"
           description: The log has the cause. A tag fails once its firn_tag_buffered or firn_tag_dated_buffered reaches 0.
 
+      # Every process reports the same replica, so this is one alert for a job.
+      - alert: FirnReplicaWrittenOff
+        expr: max without (instance, pod) (firn_store_replicas_written_off) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: firn goes on without a replica of its store
+          description: A failover to it can repeat numbers. The log and 'firn check' name it; let it catch up, or remove it.
+
       - alert: FirnStoreSlow
         expr: rate(firn_store_call_duration_seconds_sum[10m]) / rate(firn_store_call_duration_seconds_count[10m]) > 0.5
         for: 10m

@@ -44,7 +44,7 @@ func TestEveryStatisticHasItsSeries(t *testing.T) {
 	gen := &fixed{
 		Workers: []int64{7, 600}, ReserveLeft: 3 * time.Second, Lead: 250 * time.Millisecond,
 		ClockOffset: -4 * time.Second, LayoutLeft: 5 * time.Second,
-		Issued: 6, Waits: 7, RingMisses: 8, StepsBack: 9, StepsForward: 10, WorkersLost: 11, LostWrites: 12,
+		Issued: 6, Waits: 7, RingMisses: 8, StepsBack: 9, StepsForward: 10, WorkersLost: 11, LostWrites: 12, ReplicasWrittenOff: 16,
 		StoreCalls: 13, StoreErrors: 14, StoreTime: 15 * time.Second,
 	}
 	reg := prometheus.NewPedanticRegistry()
@@ -54,7 +54,7 @@ func TestEveryStatisticHasItsSeries(t *testing.T) {
 		"firn_clock_offset_seconds": -4, "firn_layout_left_seconds": 5,
 		"firn_ids_issued_total": 6, "firn_waits_total": 7, "firn_ring_misses_total": 8,
 		"firn_clock_steps_total back": 9, "firn_clock_steps_total forward": 10,
-		"firn_workers_lost_total": 11, "firn_store_lost_writes_total": 12,
+		"firn_workers_lost_total": 11, "firn_store_lost_writes_total": 12, "firn_store_replicas_written_off": 16,
 		"firn_store_call_duration_seconds count": 13, "firn_store_errors_total": 14,
 		"firn_store_call_duration_seconds": 15, "firn_store_up": 1,
 	}

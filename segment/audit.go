@@ -16,7 +16,7 @@ const (
 
 	// newTagAge is the age up to which a failover can lose a tag altogether, with
 	// room for clocks that differ.
-	newTagAge = 4 * kv.WatchFor
+	newTagAge = 10 * time.Minute
 )
 
 // A ledger is the part of a Counter that checks the store against what the store
@@ -40,9 +40,6 @@ type ledger struct {
 	// putBack is the End of the holding last repaired. A pool that reaches two
 	// primaries finds the same loss again and again.
 	putBack int64
-	// youngUntil is when a failover can no longer undo the counter's writes. It is
-	// zero once a read that began after that has found them, and without a watcher.
-	youngUntil time.Time
 }
 
 // A holding is a range that the store has acknowledged to this counter.
@@ -56,13 +53,14 @@ type holding struct {
 type expectation struct {
 	table.Reservation // zero before the first
 	repairs           int
-	at                time.Time
+	trace             trace
+	probe             uint32 // the watcher's latest
 }
 
 func (c *Counter) expect() expectation {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	e := expectation{repairs: c.repairs, at: time.Now()}
+	e := expectation{repairs: c.repairs, trace: c.trace, probe: c.set.watcher.now().probes}
 	if n := len(c.holdings); n > 0 {
 		e.Reservation = c.holdings[n-1].Reservation
 	}
@@ -83,15 +81,6 @@ func (c *Counter) holdLocked(r table.Reservation, written *table.Row) {
 	}
 	c.tag, c.newTag = written.Tag, r.At-written.History.Created <= newTagAge.Milliseconds()
 	c.tag.Name = c.id.Tag // one copy will do
-	c.watchLocked()
-}
-
-// watchLocked starts the watch, or starts it again.
-func (c *Counter) watchLocked() {
-	if w := c.set.watcher; w != nil {
-		c.youngUntil = time.Now().Add(kv.WatchFor)
-		w.add(c)
-	}
 }
 
 // read loads the row and audits it. If the store has lost a reservation it makes one
@@ -101,6 +90,12 @@ func (c *Counter) read(ctx context.Context) (*table.Row, error) {
 	r, err := c.set.table.Load(ctx, c.id.RowID)
 	if err != nil {
 		return nil, table.StoreError(err)
+	}
+	// A loss is harmless only after a failover, which the watch may have yet to see.
+	if w := c.set.watcher; w != nil && !e.metBy(r) && !w.now().stale(e.trace) && w.ctx.Err() == nil {
+		if err := w.probe(ctx, kv.WatchEvery); err != nil {
+			return nil, err
+		}
 	}
 	repair, err := c.audit(e, r)
 	if repair == nil {
@@ -115,28 +110,19 @@ func (c *Counter) read(ctx context.Context) (*table.Row, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.repairedLocked()
+	c.repairedLocked(e)
 	return repaired, nil
 }
 
-// untouched is a quick audit of a row that need not be decoded, because it is just as
-// the counter wrote it. It reports whether that is so.
-func (c *Counter) untouched(e expectation, d table.Digest) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if d != c.written || c.lost || e.repairs != c.repairs {
-		return false
-	}
-	if !e.at.Before(c.youngUntil) {
-		c.youngUntil = time.Time{}
-	}
-	return true
-}
-
-func (c *Counter) repairedLocked() {
+func (c *Counter) repairedLocked(e expectation) {
 	c.lost = false
 	c.repairs++
-	c.watchLocked()
+	if c.wroteLocked(e.probe); !c.drawn.reserved.IsZero() {
+		c.drawn.first, c.drawn.reserved = min(c.drawn.first, c.lostFrom), c.wrote
+	}
+	for i := range c.spans {
+		c.spans[i].reserved = c.wrote
+	}
 }
 
 // audit reports what r shows of lost writes, and returns the repair that it needs.
@@ -149,7 +135,7 @@ func (c *Counter) audit(e expectation, r *table.Row) (*table.Change, error) {
 		return nil, errLostRace // r may be from before that repair
 	}
 	found.overlap = c.overlapLocked(e, r)
-	young, whole := !c.youngUntil.IsZero(), e.metBy(r)
+	young, whole := c.set.watcher.now().stale(c.trace), e.metBy(r)
 	if !whole && !c.lost {
 		found.lost = c.lostLocked(e, r)
 		found.harmless, c.lostFrom = young, found.lost.First
@@ -170,21 +156,21 @@ func (c *Counter) audit(e expectation, r *table.Row) (*table.Change, error) {
 	case !whole:
 		c.lost, c.written = true, table.Digest{}
 	case c.lost: // a repair of unknown outcome has landed
-		c.repairedLocked()
-	case !e.at.Before(c.youngUntil):
-		c.youngUntil = time.Time{}
+		c.repairedLocked(e)
+	case e.End == 0 || e.Reservation == c.holdings[len(c.holdings)-1].Reservation:
+		c.sure = max(c.sure, e.probe)
 	}
 
 	// An old tag does not vanish in a failover, and others may hold far more of it.
 	if r == nil && c.id.Day == "" && (!young || !c.newTag) {
-		c.youngUntil, found.harmless = time.Time{}, false
+		found.harmless = false
 		return nil, fmt.Errorf("%w %q: its record is gone from the store; create it again, with a start above every number in use",
 			ErrUnknownTag, c.id.Tag)
 	}
 	if whole {
 		return nil, nil
 	}
-	c.watchLocked()
+	c.wroteLocked(0) // so that the watch sees the repair through
 	repair := table.Change{Tag: c.tag, History: table.NewHistory(c.set.cfg.Clock())}
 	if r != nil {
 		repair = table.Change{Tag: r.Tag, History: r.History}
@@ -245,17 +231,6 @@ type findings struct {
 	// harmless says that the loss was noticed in time. blind says that the row has
 	// forgotten who else reserved the lost numbers.
 	harmless, blind bool
-}
-
-// reportUnrepaired is for Close. It corrects the log's word that a loss is put back.
-func (c *Counter) reportUnrepaired() {
-	var found findings
-	c.mu.Lock()
-	if c.lost && !c.youngUntil.IsZero() {
-		found.lost = table.Reservation{First: c.lostFrom, End: c.holdings[len(c.holdings)-1].End}
-	}
-	c.mu.Unlock()
-	c.report(found)
 }
 
 func (c *Counter) report(f findings) {

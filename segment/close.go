@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -15,11 +14,15 @@ import (
 	"github.com/firn-id/firn/segment/internal/table"
 )
 
-// Close stops all counters and gives back what each has not used, where nobody
-// has reserved past it. It takes at most MaxWait. An error says for how many
-// counters numbers may be left as a gap; it never means that one could repeat.
-// On a [firn.StoreClaimer] it first puts back any reservation that a failover
-// has lost.
+// Close stops all counters and gives back what each has not used, where nobody has
+// reserved past it. It first puts back any reservation that a failover has lost.
+//
+// It takes at most MaxWait, except on a SQL store with replicas that firn cannot see. There
+// it first stays until the latest numbers are safe from a failover, which takes up to 20 s,
+// and anew after a failover; the log says how to be rid of that wait.
+//
+// An error says for how many counters numbers may be left as a gap. If any may repeat, it
+// begins with those.
 func (s *Set) Close() error {
 	s.mu.Lock()
 	first := s.errIfClosed() == nil
@@ -35,14 +38,9 @@ func (s *Set) Close() error {
 	return s.closeErr
 }
 
-// shutDown returns within MaxWait, even if a store call outlasts its context.
+// shutDown returns in time even if a store call outlasts its context.
 func (s *Set) shutDown() error {
-	deadline := time.NewTimer(s.cfg.MaxWait)
-	defer deadline.Stop()
-	ctx, cancel := context.WithDeadline(s.background, kv.LastCall(s.cfg.MaxWait))
-	defer cancel()
 	defer s.cancel()
-
 	s.crew.Close()
 	all := s.openCounters()
 	owing := map[*Counter]bool{}
@@ -51,29 +49,34 @@ func (s *Set) shutDown() error {
 			owing[c] = true
 		}
 	}
+	w, left := s.watcher, s.cfg.MaxWait
+	if began := time.Now(); w != nil && !w.finish(all, left/2) {
+		left -= time.Since(began)
+	}
+	deadline := time.NewTimer(left)
+	defer deadline.Stop()
+	ctx, cancel := context.WithDeadline(s.background, kv.LastCall(left))
+	defer cancel()
+
 	debt := debt{all: len(owing), left: len(owing)}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		var inDoubt map[*Counter]bool
-		if s.watcher != nil {
-			looking, cancel := context.WithTimeout(ctx, s.cfg.MaxWait/2)
-			defer cancel()
-			inDoubt = s.watcher.finish(looking)
-		}
 		// Time may run out, and a repeat is worse than a gap.
-		var first, second, last []*Counter
-		for _, c := range all {
-			switch {
-			case inDoubt[c]:
-				first = append(first, c)
-			case owing[c]:
-				second = append(second, c)
-			case s.watcher != nil && !c.expired():
-				last = append(last, c)
+		counters, queued := staleOnes(w.now(), all), map[*Counter]bool{}
+		for _, c := range counters {
+			queued[c] = true
+		}
+		for _, owes := range []bool{true, false} {
+			for _, c := range all {
+				if !queued[c] && owing[c] == owes && (owes || w != nil && !c.expired()) {
+					counters = append(counters, c)
+				}
 			}
 		}
-		counters := slices.Concat(first, second, last)
+		if w != nil {
+			w.running.Wait()
+		}
 		s.crew.Guard(crew.Size, len(counters), func(i int) bool {
 			if err := counters[i].giveBack(ctx); owing[counters[i]] {
 				debt.note(counters[i].id.Tag, err)
@@ -81,17 +84,19 @@ func (s *Set) shutDown() error {
 			return ctx.Err() == nil
 		})
 		s.cancel()
-		for _, c := range all {
-			c.reportUnrepaired()
-		}
 		s.crew.Wait()
 	}()
+	var err error
 	select {
 	case <-done:
-		return debt.err(fmt.Errorf("the %v of MaxWait are over", s.cfg.MaxWait))
+		err = debt.err(fmt.Errorf("the %v of MaxWait are over", s.cfg.MaxWait))
 	case <-deadline.C:
-		return debt.err(errors.New("a call outlasted its context"))
+		err = debt.err(errors.New("a call outlasted its context"))
 	}
+	if w != nil {
+		return errors.Join(w.errAtRisk(all), err)
+	}
+	return err
 }
 
 // A debt counts the counters that have yet to give back their numbers.
@@ -129,7 +134,7 @@ func (c *Counter) stop() bool {
 	c.stopped = true
 	c.sealLocked()
 	c.failWaitersLocked(firn.ErrClosed)
-	return len(c.spans) > 0 || c.fetching != nil
+	return len(c.spans) > 0 || c.fetching != nil || c.pending != nil
 }
 
 // giveBack takes a last look at the row, and lowers it to the first unused number if
@@ -150,7 +155,9 @@ func (c *Counter) giveBack(ctx context.Context) error {
 
 	c.mu.Lock()
 	spans, written := c.spans, c.written
-	c.spans = nil
+	if c.spans = nil; c.pending != nil {
+		spans, written = append(spans, c.pending.span), c.pending.row.Digest()
+	}
 	c.mu.Unlock()
 	switch {
 	case len(spans) == 0 || written == table.Digest{}:

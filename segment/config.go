@@ -43,7 +43,7 @@ type Config struct {
 	// crash loses up to about two steps. Default, and at most, 1,000,000,000.
 	MaxStep int64
 
-	// MaxWait bounds each stall of a caller, and Close. Default 2 s.
+	// MaxWait bounds each stall of a caller, and as a rule [Set.Close]. Default 2 s.
 	MaxWait time.Duration
 
 	// Clock reads the wall clock, for dated numbers and for the time in a

@@ -38,6 +38,8 @@ type Counter struct {
 	stats   counts
 	fetcher
 	ledger
+	trace
+	drawn drawing
 }
 
 // A waiter is a call that the buffers could not serve. Whoever takes it off
@@ -197,6 +199,7 @@ func (c *Counter) reopenLocked() {
 // useLocked counts the first n numbers of the first span as issued.
 func (c *Counter) useLocked(n int64) {
 	c.stats.Issued += uint64(n)
+	c.drawLocked(c.spans[0], n)
 	if c.spans[0] = c.spans[0].skip(n); c.spans[0].count == 0 {
 		c.spans = slices.Delete(c.spans, 0, 1)
 	}

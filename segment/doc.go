@@ -16,8 +16,8 @@
 //   - There are gaps. A crash loses what the process had buffered, and so does
 //     [Set.Close] once somebody else has reserved past it.
 //
-// On a [firn.StoreClaimer] the first also holds through an ordinary failover;
-// docs/segments.md has the terms.
+// On a [firn.StoreClaimer] the first also holds through a failover;
+// docs/guarantees.md has the terms.
 //
 // [Dated] and [Daily] make dated order numbers. [Config.LeafDB] works on the
 // table of Meituan Leaf, beside running Leaf servers.

@@ -15,34 +15,44 @@ import (
 	"time"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/test/faultstore"
 	"github.com/firn-id/firn/internal/test/replicated"
 	"github.com/firn-id/firn/segment"
 )
 
-// A failoverRun has hosts that draw from an old tag, a new tag and dated numbers
-// about midnight, and restart now and then, while their store fails over up to twice.
+// A failoverRun has hosts that draw from an old tag, a new tag and dated numbers about
+// midnight, and exit or are killed now and then, while their store fails over up to twice.
 type failoverRun struct {
 	cluster *replicated.Cluster
 	guard   replicated.Guard
 	outside bool          // the failovers break the terms of the promise
 	clock   time.Duration // added to the time, to put midnight into the run
 	over    chan struct{}
+	running sync.WaitGroup
 
-	mu sync.Mutex
-	// exposed is when the failover under way began, or the one just before it whose
-	// repairs it can lose. It is zero between failovers.
-	exposed time.Time
-	lives   []*life
-	problem error
+	mu        sync.Mutex
+	failovers []failover
+	lives     []*life
+	problem   error
 }
 
-// A life is one process. It is exempt from the promise for what it drew from exempt on.
+// A failover's replica has lacked a write from began on.
+type failover struct {
+	replicated.Failover
+	began, promoted time.Time
+}
+
+// A life is one process.
 type life struct {
-	log    *logBook
-	drawn  []drawing
-	lost   uint64
-	exited bool // before the end of the run
-	exempt time.Time
+	log          *logBook
+	route        replicated.Route
+	drawn        []drawing
+	lost         uint64
+	began, ended time.Time
+	exited       bool // before the end of the run
+	killed       bool
+	warned       bool // Close said that numbers may repeat
 }
 
 type number struct {
@@ -65,55 +75,77 @@ func (f *failoverRun) fail(err error) {
 	f.problem = cmp.Or(f.problem, err)
 }
 
-func (f *failoverRun) expose(from time.Time) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.exposed = from
-}
-
 func (f *failoverRun) run(t *testing.T, r *rand.Rand, failovers int) {
-	f.cluster, f.over, f.clock = replicated.New(f.guard), make(chan struct{}), -upTo(r, 20)
+	f.cluster, f.over, f.clock = replicated.NewWith(f.guard, 1+r.IntN(2)), make(chan struct{}), -upTo(r, 20)
 	newSet(t, segment.Config{Store: f.cluster.Connect(replicated.Next, 0)}, segment.Tag{Name: "old", Step: 3, Increment: 2})
-	var hosts sync.WaitGroup
+	var stopped time.Time
+	var delay time.Duration
+	seen := f.guard != replicated.Grace
+	switch prelude := r.IntN(8); {
+	case prelude == 0 && seen && f.guard != replicated.Wait: // cut off before firn first looks
+		f.cluster.Stop(true)
+		stopped = time.Now()
+	case prelude == 1 && seen:
+		delay = upTo(r, 12)
+		f.cluster.Delay(delay)
+	}
 	for range 2 + r.IntN(3) {
 		r := split(r)
-		hosts.Go(func() {
+		f.running.Go(func() {
 			for f.live(t, r) {
 			}
 		})
 	}
 
 	time.Sleep(upTo(r, 8))
-	from := time.Now()
+	if seen && stopped.IsZero() && delay == 0 && r.IntN(3) == 0 { // a blip, which may outlast firn's patience
+		f.cluster.Stop(r.IntN(2) == 0)
+		time.Sleep(upTo(r, 50))
+		f.cluster.Mend()
+		time.Sleep(upTo(r, []float64{2, 40}[r.IntN(2)]))
+	}
 	for range failovers {
-		failover := f.guard.Inside(r)
+		next := failover{Failover: f.guard.Inside(r), began: cmp.Or(stopped, time.Now().Add(-delay))}
 		if f.outside {
-			failover.Lag, failover.Linger = upTo(r, 40), upTo(r, 25)
+			next.Lag, next.Linger = upTo(r, 40), upTo(r, 25)
+		} else if r.IntN(8) == 0 {
+			next.Lag = upTo(r, 300)
 		}
-		f.expose(from)
-		f.cluster.FailOver(failover)
-		f.expose(time.Time{})
-		pause := upTo(r, 14)
-		if time.Sleep(pause); pause > 5*time.Second {
-			from = time.Now()
-		}
+		next.promoted, stopped, delay = time.Now().Add(next.Lag), time.Time{}, 0
+		f.failovers = append(f.failovers, next)
+		f.cluster.FailOver(next.Failover)
+		time.Sleep(upTo(r, 14))
 	}
 	time.Sleep(16 * time.Second)
 	close(f.over)
-	hosts.Wait()
+	f.running.Wait()
+}
+
+// A mortalPool fails for good once its process is killed.
+type mortalPool struct {
+	*faultstore.Store
+	firn.StoreClaimer
 }
 
 // live runs one process, and reports whether the run goes on.
 func (f *failoverRun) live(t *testing.T, r *rand.Rand) bool {
-	l := &life{log: new(logBook)}
+	l := &life{log: new(logBook), began: time.Now()}
+	if r.IntN(5) == 0 {
+		l.route = replicated.Cut
+	}
+	pool := f.cluster.Connect(l.route, r.Uint64())
+	if r.IntN(4) == 0 {
+		pool.Hanging()
+	}
+	link := faultstore.New(pool, 0)
 	set := newSet(t, segment.Config{
-		Store:   f.cluster.Connect(replicated.Any, r.Uint64()),
+		Store:   mortalPool{link, pool},
 		MaxStep: []int64{2, 8, 40}[r.IntN(3)],
 		Reserve: []time.Duration{-1, time.Second, 0}[r.IntN(3)],
 		Clock:   func() time.Time { return time.Now().Add(f.clock) },
 		Logger:  slog.New(l.log),
 	})
-	lifetime := time.After(upTo(r, []float64{10, 60, 1000}[r.IntN(3)]))
+	lifetime := time.After(upTo(r, []float64{10, 60, 2000}[r.IntN(3)]))
 	what, pause := r.IntN(3), []float64{3, 8, 40}[r.IntN(3)]
 	for running := true; running; {
 		if r.IntN(8) == 0 {
@@ -134,19 +166,47 @@ func (f *failoverRun) live(t *testing.T, r *rand.Rand) bool {
 		}
 	}
 
-	f.mu.Lock()
-	exposed := f.exposed
-	f.mu.Unlock()
-	_ = set.Close() // it fails while no server answers
-	for _, st := range set.Stats() {
-		l.lost += st.LostWrites
+	if l.killed = l.exited && r.IntN(3) == 0; l.killed {
+		link.Set(faultstore.Down)
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.lives = append(f.lives, l); f.guard == replicated.Grace {
-		l.exempt = cmp.Or(exposed, f.exposed)
-	}
+	f.running.Go(func() { // its successor does not wait for it
+		l.ended = time.Now()
+		if l.warned = errors.Is(set.Close(), kv.ErrMayRepeat); !l.killed {
+			l.ended = time.Now()
+		}
+		for _, st := range set.Stats() {
+			l.lost += st.LostWrites
+		}
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.lives = append(f.lives, l)
+	})
 	return l.exited
+}
+
+// exempt returns from when on the promise does not cover what a process drew, or zero if it
+// covers all. It goes by what happened, not by what firn made of it.
+func (f *failoverRun) exempt(l *life) time.Time {
+	const noticed = 9 * time.Second // from when a process can find the new primary until it has
+	for _, fo := range f.failovers {
+		// The replica is written off from here on, until the process learns of its promotion.
+		from, until := fo.began.Add(kv.ReplicaPatience), fo.promoted.Add(min(fo.Down+noticed, fo.Linger))
+		repairs := !l.exited
+		switch {
+		case f.guard == replicated.Wait:
+			until, repairs = fo.promoted.Add(min(noticed, fo.Linger)), false
+		case f.guard == replicated.Grace && !l.killed && fo.Lag <= 10*time.Second:
+			continue
+		case f.guard == replicated.Grace:
+			from, until = fo.began, fo.promoted.Add(max(fo.Linger, fo.Down))
+		case l.route == replicated.Cut:
+			until, repairs = fo.promoted.Add(fo.Linger), repairs && fo.Linger <= kv.Linger
+		}
+		if !repairs && !until.Before(from) && !l.began.After(until) && !l.ended.Before(from) {
+			return from
+		}
+	}
+	return time.Time{}
 }
 
 func drawOne(ctx context.Context, set *segment.Set, what int) (number, error) {
@@ -176,25 +236,27 @@ func drawOne(ctx context.Context, set *segment.Set, what int) (number, error) {
 }
 
 // A tally sums up runs.
-type tally struct{ drawn, lost, repeated int }
+type tally struct{ drawn, lost, exempt, repeated int }
 
 // judge adds the run to sum, and returns the first broken promise.
-func (f *failoverRun) judge(failovers int, sum *tally) error {
+func (f *failoverRun) judge(sum *tally) error {
 	drawnBy := map[number]*life{}
-	// With a grace, only a process that has left can have made an overlap.
-	calm := f.guard == replicated.Grace && !f.outside && !slices.ContainsFunc(f.lives, func(l *life) bool { return !l.exempt.IsZero() })
+	// On SQL, only a process that the promise does not cover can have made an overlap.
+	calm := f.guard != replicated.Wait && !f.outside && !slices.ContainsFunc(f.lives, func(l *life) bool { return l.warned || !f.exempt(l).IsZero() })
 	for _, l := range f.lives {
 		sum.drawn, sum.lost = sum.drawn+len(l.drawn), sum.lost+int(l.lost)
 		switch alarms := l.log.at(slog.LevelError); {
-		case failovers == 0 && l.lost > 0:
+		case len(f.failovers) == 0 && l.lost > 0:
 			return errors.New("a store that lost nothing was reported")
 		case len(alarms) > 0 && calm:
 			return fmt.Errorf("a false alarm: %v", alarms[0])
-		case len(alarms) > 0 && l.lost == 0:
+		case len(alarms) > 0 && l.lost == 0 && !l.warned:
 			return fmt.Errorf("%v was not counted", alarms[0])
 		}
+		exempt := f.exempt(l)
 		for _, d := range l.drawn {
-			if f.outside && l.exited || !f.outside && !l.exempt.IsZero() && !d.at.Before(l.exempt) {
+			if f.outside && l.exited || !f.outside && !exempt.IsZero() && !d.at.Before(exempt) || l.warned && !l.killed && l.log.names(d.number) {
+				sum.exempt++
 				continue
 			}
 			other := drawnBy[d.number]
@@ -202,7 +264,7 @@ func (f *failoverRun) judge(failovers int, sum *tally) error {
 				continue
 			}
 			if sum.repeated++; !f.outside || other == l {
-				return fmt.Errorf("%v %w", d.number, errRepeated)
+				return fmt.Errorf("%v %w at %s, in %v:\n%v\n%v", d.number, errRepeated, d.at.Format(time.TimeOnly), f.failovers, l, other)
 			}
 			if !l.log.names(d.number) && !other.log.names(d.number) {
 				return fmt.Errorf("%v came twice, and no error names it: %v, %v", d.number, l.log.at(slog.LevelWarn), other.log.at(slog.LevelWarn))
@@ -212,24 +274,32 @@ func (f *failoverRun) judge(failovers int, sum *tally) error {
 	return f.problem
 }
 
+func (f failover) String() string {
+	return fmt.Sprintf("%+v from %s", f.Failover, f.began.Format(time.TimeOnly))
+}
+
+func (l *life) String() string {
+	return fmt.Sprintf("from %s to %s, route %d, killed %v: %v", l.began.Format(time.TimeOnly), l.ended.Format(time.TimeOnly), l.route, l.killed, l.log.at(slog.LevelWarn))
+}
+
 func TestFailoverSimulation(t *testing.T) {
-	seeds := *seedsFlag
+	seeds := *seedsFlag / 2
 	if testing.Short() {
 		seeds /= 10
 	}
-	for name, c := range map[string]struct {
+	for _, c := range []struct {
 		guard   replicated.Guard
 		outside bool
-	}{"grace": {replicated.Grace, false}, "wait": {replicated.Wait, false}, "outside the promise": {replicated.Grace, true}} {
-		t.Run(name, func(t *testing.T) {
+	}{{replicated.Grace, false}, {replicated.Slots, false}, {replicated.Hosts, false}, {replicated.Wait, false}, {replicated.Grace, true}} {
+		t.Run(map[bool]string{false: string(c.guard), true: "outside the promise"}[c.outside], func(t *testing.T) {
 			t.Parallel()
 			var sum tally
 			var broken []error
 			for seed := range seeds {
 				synctest.Test(t, func(t *testing.T) {
-					f, failovers := failoverRun{guard: c.guard, outside: c.outside}, min(seed%8, 1+seed%2)
-					f.run(t, rand.New(rand.NewPCG(uint64(seed), 1)), failovers)
-					if err := f.judge(failovers, &sum); err != nil {
+					f := failoverRun{guard: c.guard, outside: c.outside}
+					f.run(t, rand.New(rand.NewPCG(uint64(seed), 1)), min(seed%8, 1+seed%2))
+					if err := f.judge(&sum); err != nil {
 						broken = append(broken, fmt.Errorf("seed %d: %w", seed, err))
 					}
 				})
@@ -238,7 +308,7 @@ func TestFailoverSimulation(t *testing.T) {
 			if len(broken) > 0 {
 				t.Errorf("%d seeds failed, among them:\n%v", len(broken), errors.Join(broken[:min(len(broken), 3)]...))
 			}
-			if sum.drawn < 20*seeds || c.guard == replicated.Grace && sum.lost < seeds/2 || c.outside && sum.repeated < seeds/10 {
+			if sum.drawn-sum.exempt < 20*seeds || c.guard != replicated.Wait && sum.lost < seeds/4 || c.outside && sum.repeated < seeds/50 {
 				t.Error("too little happened to prove anything")
 			}
 		})

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"runtime"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -25,8 +24,10 @@ type site struct {
 	cluster *replicated.Cluster
 }
 
-func newSite(t *testing.T, guard replicated.Guard) site {
-	s := site{t, replicated.New(guard)}
+func newSite(t *testing.T, guard replicated.Guard) site { return newSiteWith(t, guard, 1) }
+
+func newSiteWith(t *testing.T, guard replicated.Guard, replicas int) site {
+	s := site{t, replicated.NewWith(guard, replicas)}
 	must(t, s.start().Create(t.Context(), segment.Tag{Name: "t", Step: 10}))
 	return s
 }
@@ -52,9 +53,11 @@ func (p cutPool) Load(ctx context.Context, key string) ([]byte, error) {
 
 func (s site) start() node { return s.startWith(segment.Config{MaxStep: 10}) }
 
-func (s site) startWith(cfg segment.Config) node {
+func (s site) startWith(cfg segment.Config) node { return s.startOn(replicated.Next, cfg) }
+
+func (s site) startOn(route replicated.Route, cfg segment.Config) node {
 	n := node{log: new(logBook), cut: new(atomic.Bool)}
-	cfg.Store, cfg.Logger = cutPool{s.cluster.Connect(replicated.Next, 0), n.cut}, slog.New(n.log)
+	cfg.Store, cfg.Logger = cutPool{s.cluster.Connect(route, 0), n.cut}, slog.New(n.log)
 	n.Set = newSet(s.t, cfg)
 	return n
 }
@@ -145,7 +148,7 @@ func TestALostReservationIsPutBack(t *testing.T) {
 		s := newSite(t, replicated.Grace)
 		a, b := s.start(), s.start()
 		s.lose(30*time.Second, func() { s.draw(a, 1); s.draw(b, 11); a.cut.Store(true) })
-		s.lose(0, func() { must(t, b.Close()); a.cut.Store(false) })
+		s.lose(0, func() { time.Sleep(time.Millisecond); b.cut.Store(true); a.cut.Store(false) })
 		s.newcomer(11)
 	})
 	bubble(t, "nothing is given back from a repaired record", func(t *testing.T) {
@@ -160,6 +163,7 @@ func TestALostReservationIsPutBack(t *testing.T) {
 		s := newSite(t, replicated.Grace)
 		before, a := s.start(), s.start()
 		s.draw(before, 1)
+		time.Sleep(2 * kv.WatchFor) // so that its Close need not stay
 		s.lose(0, func() { must(t, before.Close()); s.draw(a, 2) })
 		s.newcomer(12)
 		s.draw(a, 3)
@@ -180,6 +184,8 @@ func TestAnOverlapIsReported(t *testing.T) {
 		b := s.newcomer(1)
 		a.cut.Store(false)
 		time.Sleep(kv.WatchFor)
+		s.lose(0, func() {}) // b has lost nothing, so it looks only when it fetches, closes or sees a failover
+		time.Sleep(kv.Grace + kv.WatchEvery)
 		for _, n := range []node{a, b} {
 			s.wantLost(n, 1, 1)
 			if said := n.log.saying("reserved the same numbers"); len(said) != 1 || said[0].first != 1 || said[0].last != 10 {
@@ -211,19 +217,19 @@ func TestAnOverlapIsReported(t *testing.T) {
 }
 
 func TestACounterSaysThatItWaits(t *testing.T) {
-	for guard, cause := range map[replicated.Guard]string{replicated.Grace: "grace", replicated.Wait: "replica"} {
+	for guard, cause := range map[replicated.Guard]string{replicated.Grace: "grace", replicated.Wait: "node1", replicated.Slots: "node1"} {
 		start := func(t *testing.T) (site, node) {
 			s := newSite(t, guard)
 			a := s.start()
 			s.draw(a, 1)
-			if guard == replicated.Wait {
-				s.cluster.LoseReplica()
+			if guard != replicated.Grace {
+				s.cluster.Stop(true)
 			} else {
 				s.lose(0, func() {})
 			}
 			return s, a
 		}
-		bubble(t, "for a "+cause, func(t *testing.T) {
+		bubble(t, "for "+cause+" under "+string(guard), func(t *testing.T) {
 			s, a := start(t)
 			s.draw(a, 2, 3, 4, 5, 6, 7, 8, 9, 10)
 			c := counter(t, a.Set, "t")
@@ -233,12 +239,12 @@ func TestACounterSaysThatItWaits(t *testing.T) {
 			if n, err := c.Next(); n <= 10 || err != nil {
 				t.Errorf("Next() = %d, %v after the wait", n, err)
 			}
-			if said := a.log.at(slog.LevelWarn); len(said) != 1 || len(a.log.saying("waits")) != 1 || c.Stats().StoreErrors != 0 {
+			if said := a.log.at(slog.LevelWarn); len(said) != 1+len(a.log.saying("without a replica")) || len(a.log.saying("waits")) != 1 || c.Stats().StoreErrors != 0 {
 				t.Errorf("got %+v and the log %v; want one line about the wait, and no store error", c.Stats(), said)
 			}
 			s.wantLost(a, 0, 0)
 		})
-		bubble(t, "a raise for a "+cause, func(t *testing.T) {
+		bubble(t, "a raise for "+cause+" under "+string(guard), func(t *testing.T) {
 			s, a := start(t)
 			must(t, a.Create(t.Context(), segment.Tag{Name: "u"}))
 			brief, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -292,86 +298,4 @@ func TestARecordWithoutHistoryIsNoLoss(t *testing.T) {
 		time.Sleep(kv.WatchFor)
 		s.wantLost(a, 0, 0)
 	})
-}
-
-// A slowReader takes a millisecond for a Load once it is slow, and notes the most at once.
-type slowReader struct {
-	firn.Store
-	slow             atomic.Bool
-	loads, now, most atomic.Int64
-}
-
-func (s *slowReader) Load(ctx context.Context, key string) ([]byte, error) {
-	if s.slow.Load() {
-		s.loads.Add(1)
-		now := s.now.Add(1)
-		defer s.now.Add(-1)
-		for most := s.most.Load(); now > most && !s.most.CompareAndSwap(most, now); {
-			most = s.most.Load()
-		}
-		time.Sleep(time.Millisecond)
-	}
-	return s.Store.Load(ctx, key)
-}
-
-func TestTheWatchIsBounded(t *testing.T) {
-	for _, c := range []struct {
-		tags    int
-		watched bool
-		loads   int64
-	}{{100, false, 0}, {100, true, 800}, {1000, true, 0}} {
-		bubble(t, fmt.Sprintf("%+v", c), func(t *testing.T) {
-			store := &slowReader{Store: memstore.New()}
-			spy := &spyStore{Store: store}
-			cfg, idle := segment.Config{Store: spy}, runtime.NumGoroutine()
-			if c.watched {
-				cfg.Store = watchedStore{spy}
-			}
-			set := newSet(t, cfg)
-			for i := range c.tags {
-				must(t, set.Create(t.Context(), segment.Tag{Name: fmt.Sprint(i)}))
-				wantNext(t, counter(t, set, fmt.Sprint(i)), 1)
-			}
-			synctest.Wait()
-			store.slow.Store(true)
-			time.Sleep(kv.WatchFor + kv.WatchEvery)
-			calls := spy.calls.Load()
-			if loads, most := store.loads.Load(), store.most.Load(); loads != c.loads || most > 4 {
-				t.Errorf("%d loads, up to %d at once; want %d, and up to 4", loads, most, c.loads)
-			}
-			time.Sleep(time.Minute)
-			if more, left := spy.calls.Load()-calls, runtime.NumGoroutine()-idle; more > 0 || left > 0 {
-				t.Errorf("%d calls and %d goroutines while nothing is young", more, left)
-			}
-		})
-	}
-}
-
-// A deaf store lists all its records, whichever are wanted.
-type deaf struct{ *replicated.Pool }
-
-func (d deaf) List(ctx context.Context, prefix string) (map[string][]byte, error) {
-	return d.Pool.List(kv.Wanting(ctx, nil), prefix)
-}
-
-func TestListingsFindEveryLoss(t *testing.T) {
-	for _, isDeaf := range []bool{false, true} {
-		synctest.Test(t, func(t *testing.T) {
-			s := site{t, replicated.New(replicated.Grace)}
-			var store firn.Store = s.cluster.Connect(replicated.Next, 0)
-			if isDeaf {
-				store = deaf{store.(*replicated.Pool)}
-			}
-			c := newCrowd(t, store, 2*kv.MostWanted+7).open()
-			s.lose(0, func() { c.lower(c.counters[1:]); synctest.Wait() })
-			time.Sleep(2 * kv.WatchEvery)
-			tags, err := s.start().List(t.Context())
-			must(t, err)
-			for _, tag := range tags {
-				if tag.Name != "0" && tag.Next != 21 {
-					t.Fatalf("the store has %+v; want its range put back", tag)
-				}
-			}
-		})
-	}
 }

@@ -1,6 +1,8 @@
 package segment
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -25,6 +27,8 @@ type fetcher struct {
 	// such claims write nothing; the next read shows whether this one did.
 	refusedEnd int64
 	refusal    *refusal
+	// pending is the range that waits for a replica, if any. Nothing else is claimed meanwhile.
+	pending *claim
 	// dropped counts the swaps since written that may have landed and failed. Each halves
 	// the next try, so a store that commits and then fails cannot eat the numbers.
 	dropped int32
@@ -132,54 +136,95 @@ func (c *Counter) runFetch() {
 	c.races = min(c.races+1, 100)
 }
 
-// fetch makes one try at a reservation. The range is buffered only once the
-// swap has returned true. After an error it is dropped: the next try reads the
-// row again, and starts past that range if the write landed.
+// A claim is a range that has been written to the store.
+type claim struct {
+	span        span
+	reservation table.Reservation
+	row         *table.Row
+	probe       uint32 // the watcher's latest before the row was read
+	// confirm is set while a replica lacks the range; see kv.Unconfirmed.
+	confirm func(context.Context) (bool, error)
+}
+
+// fetch makes one try at a reservation. The range is buffered only once the swap has
+// returned true, or the replicas have caught up. After any other error it is dropped: the
+// next try reads the row again, and starts past that range if the write landed.
 func (c *Counter) fetch() error {
 	ctx, cancel := c.set.callContext()
 	defer cancel()
-	old, err := c.read(ctx)
-	if errors.Is(err, errLostRace) {
+	got, err := c.claim(ctx)
+	if errors.Is(err, errLostRace) || errors.Is(err, errNotWanted) {
 		return err
 	}
 	if err != nil {
 		return c.failed(err)
 	}
-	to, s, err := c.plan(old)
-	if err != nil {
-		return c.failed(err)
-	}
-	if s.count == 0 {
-		return errNotWanted
-	}
-	r := c.reservationOf(s, to.History)
-	to.History = to.History.Claimed(r)
-	written, err := c.set.table.Swap(ctx, c.id.RowID, old, to)
-	if err != nil {
-		c.mu.Lock()
-		if kv.IsNotYet(err) {
-			c.refusedEnd = r.End
-		} else {
-			c.dropped++
-		}
-		c.mu.Unlock()
-		return c.failed(table.StoreError(err))
-	}
-	if written == nil {
-		return errLostRace
-	}
 
 	c.mu.Lock()
-	c.written, c.dropped, c.refusal, c.stats.LastStoreError = written.Digest(), 0, nil, nil
-	c.toldFailing, c.toldDelayed = false, false
+	c.written, c.dropped, c.refusal, c.stats.LastStoreError = got.row.Digest(), 0, nil, nil
+	c.pending, c.toldFailing, c.toldDelayed = nil, false, false
 	c.stats.Fetches++
-	c.holdLocked(r, written)
-	c.addLocked(s)
+	c.holdLocked(got.reservation, got.row)
+	c.wroteLocked(got.probe)
+	got.span.reserved = c.wrote
+	c.addLocked(got.span)
 	c.mu.Unlock()
 	if failing, delayed := c.set.failing.withdraw(), c.set.delayed.withdraw(); failing || delayed {
 		c.log().Info("firn: counters reserve again")
 	}
 	return nil
+}
+
+// claim returns a range that may be handed out.
+func (c *Counter) claim(ctx context.Context) (*claim, error) {
+	c.mu.Lock()
+	pending := c.pending
+	c.mu.Unlock()
+	if pending != nil {
+		if confirmed, err := pending.confirm(ctx); err != nil {
+			return nil, table.StoreError(err)
+		} else if confirmed {
+			return pending, nil
+		}
+		c.mu.Lock()
+		c.pending = nil
+		c.mu.Unlock()
+	}
+	// Close must know whether the replicas can be seen, even if the store fails from now on.
+	if w := c.set.watcher; w != nil && w.now().probes == 0 {
+		if err := w.probe(ctx, c.set.cfg.callTimeout()); err != nil {
+			return nil, err
+		}
+	}
+
+	got := &claim{probe: c.set.watcher.now().probes}
+	old, err := c.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var to table.Change
+	if to, got.span, err = c.plan(old); err != nil || got.span.count == 0 {
+		return nil, cmp.Or(err, errNotWanted)
+	}
+	got.reservation = c.reservationOf(got.span, to.History)
+	to.History = to.History.Claimed(got.reservation)
+	if got.row, err = c.set.table.Swap(ctx, c.id.RowID, old, to); got.row != nil && err == nil {
+		return got, nil
+	} else if err == nil {
+		return nil, errLostRace
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch late, written := errors.AsType[*kv.Unconfirmed](err); {
+	case written:
+		c.pending, got.confirm = got, late.Confirm
+	case kv.IsNotYet(err):
+		c.refusedEnd = got.reservation.End
+	default:
+		c.dropped++
+	}
+	return nil, table.StoreError(err)
 }
 
 // plan returns the range to reserve after old, which has been audited, and the

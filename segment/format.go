@@ -68,7 +68,7 @@ func (s *Set) trySetFormat(ctx context.Context, store table.Store, f *table.Form
 		return false, errSetAlready(old)
 	}
 	set, err := crew.InTurn(ctx, s.crew, func() (bool, error) { return store.ClaimFormat(ctx, old, *f) })
-	if err != nil {
+	if set, err = s.await(ctx, set, err); err != nil {
 		return false, table.StoreError(err)
 	}
 	s.mu.Lock()

@@ -67,11 +67,10 @@ func (s *Set) raise(ctx context.Context, id table.RowID, next int64, blank *tabl
 		}
 		// Write even an equal value: that is what stops a holder's give-back.
 		to.Next = max(to.Next, to.RoundUp(next))
-		raised, err := s.swapInTurn(ctx, id, old, to)
-		if err != nil {
+		row, err := s.swapInTurn(ctx, id, old, to)
+		if raised, err := s.await(ctx, row != nil, err); err != nil {
 			return table.StoreError(err)
-		}
-		if raised != nil {
+		} else if raised {
 			return nil
 		}
 		if !s.sleep(kv.Backoff(lost, kv.AfterRace)) {

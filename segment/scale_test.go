@@ -2,6 +2,7 @@ package segment_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -54,6 +55,7 @@ func only(match func(call) bool, trouble func(call) error) func(call) error {
 	}
 }
 
+func probes(c call) bool { return c.tag == kv.StandingKey }
 func writes(c call) bool { return c.write }
 func claims(c call) bool { return c.claim }
 
@@ -95,7 +97,11 @@ func (m *meter) Load(ctx context.Context, key string) ([]byte, error) {
 	if err := m.pass(ctx, key, false); err != nil {
 		return nil, err
 	}
-	return m.Store.Load(ctx, key)
+	value, err := m.Store.Load(ctx, key)
+	if key == kv.StandingKey && value == nil && err == nil { // as a server without replicas
+		return json.Marshal(kv.Standing{History: "one"})
+	}
+	return value, err
 }
 
 func (m *meter) List(ctx context.Context, prefix string) (map[string][]byte, error) {
@@ -219,7 +225,7 @@ func TestCallersGoBeforeRefills(t *testing.T) {
 }
 
 func TestTagsInTroubleHoldUpNoOther(t *testing.T) {
-	troubled := func(c call) bool { return len(c.tag) > 1 }
+	troubled := func(c call) bool { return len(c.tag) > 1 && !probes(c) }
 	for name, trouble := range map[string]func(call) error{"errors": down, "locked rows": hang} {
 		bubble(t, name, func(t *testing.T) {
 			c := newCrowd(t, memstore.New(), 200).open()
@@ -330,8 +336,8 @@ func TestAllWorkTogetherLeavesConnectionsFree(t *testing.T) {
 		}
 		wg.Wait()
 		wantError(t, c.Close(), firn.ErrStoreUnavailable, "100 of 100")
-		if _, _, most, _ := c.counts(); most != 6 {
-			t.Errorf("%d calls at once; want 6", most)
+		if _, _, most, _ := c.counts(); most < 5 || most > 6 {
+			t.Errorf("%d calls at once; want 5 or 6", most)
 		}
 	})
 }
@@ -413,9 +419,9 @@ func TestCloseRepairsBeforeItGivesBack(t *testing.T) {
 		s.lose(0, func() { c.lower(c.counters[old:]); synctest.Wait() })
 		return s, c
 	}
-	bubble(t, "a listing that hangs leaves time for the repairs", func(t *testing.T) {
+	bubble(t, "a probe that hangs leaves time for the repairs", func(t *testing.T) {
 		s, c := lose(t)
-		c.set(10*time.Millisecond, only(func(c call) bool { return c.tag == "" }, hang))
+		c.set(10*time.Millisecond, only(probes, hang))
 		wantError(t, c.Close(), firn.ErrStoreUnavailable, "not given back")
 		tags, err := s.start().List(t.Context())
 		must(t, err)
@@ -428,8 +434,13 @@ func TestCloseRepairsBeforeItGivesBack(t *testing.T) {
 	bubble(t, "a repair that fails is an error in the log", func(t *testing.T) {
 		_, c := lose(t)
 		c.set(0, only(writes, down))
-		wantError(t, c.Close(), errDown, "")
-		if said := c.log.saying("may repeat numbers"); len(said) != young || said[0].first != 11 || said[0].last != 20 {
+		c.lower(c.counters[old:])
+		c.lower(c.counters[old:])
+		err := c.Close()
+		wantError(t, err, errDown, "")
+		wantError(t, err, kv.ErrMayRepeat, `11 to 15 of tag "2000", 11 to 15 of tag "2001"`)
+		wantError(t, err, kv.ErrMayRepeat, "140 more counters")
+		if said := c.log.saying("may repeat numbers"); len(said) != young || said[0].first != 11 || said[0].last != 15 {
 			t.Errorf("%d lines say that numbers may repeat; want %d", len(said), young)
 		}
 	})

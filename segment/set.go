@@ -3,6 +3,7 @@ package segment
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -71,7 +72,7 @@ func New(ctx context.Context, cfg Config) (*Set, error) {
 	store := table.NewStore(client, namespace, cfg.Clock)
 	s := newSet(cfg, store)
 	if client.Claims() {
-		s.watcher = newWatcher(s, store)
+		s.watcher = newWatcher(s, client)
 	}
 	return s, nil
 }
@@ -157,6 +158,17 @@ func (s *Set) callContext() (context.Context, context.CancelFunc) {
 // errNoAnswer is the error of a caller that has waited for MaxWait.
 func (s *Set) errNoAnswer(name string, cause error) error {
 	return table.StoreError(fmt.Errorf("%w (tag %q, after %v)", cmp.Or(cause, crew.ErrNoAnswer), name, s.cfg.MaxWait))
+}
+
+// await returns the outcome of a claim, and outwaits a kv.Unconfirmed as long as ctx allows.
+func (s *Set) await(ctx context.Context, swapped bool, err error) (bool, error) {
+	if late, ok := errors.AsType[*kv.Unconfirmed](err); ok {
+		s.cfg.Logger.Warn("firn: a change of a tag is written, and waits until the store can confirm it", "cause", err)
+		for kv.IsNotYet(err) && kv.Sleep(ctx, kv.Jitter(kv.AfterFailure/2)) == nil && s.errIfClosed() == nil {
+			swapped, err = crew.InTurn(ctx, s.crew, func() (bool, error) { return late.Confirm(ctx) })
+		}
+	}
+	return swapped, err
 }
 
 // sleep returns false, early, if the set is closed.

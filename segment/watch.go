@@ -1,9 +1,10 @@
 package segment
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,221 +16,218 @@ import (
 )
 
 const (
-	// Listings replace the reads of listFrom counters or more, unless they would bring
-	// over listWaste records for each that is wanted, as on a store that ignores kv.Wanting.
-	listFrom, listWaste = 128, 16
-
 	// lookTries bounds the repairs in one look that lose to another writer.
 	lookTries = 8
+	// probeAfter is how many looks may fail in a row before a probe must show that the store is up.
+	probeAfter = 8
 )
 
-// A watcher rereads the rows of a set's young counters: those with a write that a
-// failover could still undo. So a lost reservation is put back during the grace, in
-// which nobody else can reserve. It has a goroutine only while a counter is young.
+// A watcher probes the store for a failover while one could undo a write of its set. It then
+// rereads the counters, so that a lost reservation is put back during the grace, in which
+// nobody else can reserve. It has a goroutine only while it probes.
+//
+// Probes are numbered. A counter notes the number of the latest before it reads its row, so
+// that a read counts only for the history which that probe saw, or a later one.
 type watcher struct {
-	set   *Set
-	table table.Store
-	// Rounds run one at a time. listed is how many records the latest listing had, and
-	// listFailed that it did not come. cutOff says that a round gave up on the store.
-	listed             int
-	listFailed, cutOff bool
+	set    *Set
+	client *kv.Client
 
-	ctx     context.Context // ends when Close begins
+	ctx     context.Context // ends when Close has no more use for the watch
 	cancel  context.CancelFunc
 	running sync.WaitGroup
+	wake    chan struct{} // cuts a pause short
 
 	mu sync.Mutex // taken after a counter's
-	// young says of each young counter whether its latest look failed. It is nil while
-	// there is no goroutine.
-	young map[*Counter]bool
+	// Under mu:
+	outlook
+	trail kv.Trail
+	wrote time.Time // when the set last reserved or repaired
+	// blind says that there has been a replica which firn cannot see, and which may lag by any time.
+	blind bool
+	// rereads is not zero while a counter may be stale, and rises with each cause for that.
+	rereads int
+	round   *round // the next to begin; nil while there is no goroutine
 }
 
-func newWatcher(s *Set, t table.Store) *watcher {
-	w := &watcher{set: s, table: t}
+// An outlook is what the probes have shown.
+type outlook struct {
+	last kv.Standing
+	// probes counts those that were answered, and moved is the first that saw the present history.
+	probes, moved uint32
+	// Writes from before safe are too old for a failover to lose, and with all replicas that
+	// firn can see. exposed is what safe was before the history changed.
+	safe, exposed time.Time
+}
+
+// A round is a probe and the rereads that follow.
+type round struct {
+	done chan struct{}
+	ok   bool // the probe was answered; set before done is closed
+}
+
+// A trace is the part of a Counter that the watch goes by.
+type trace struct {
+	wrote time.Time // when it last reserved or repaired
+	sure  uint32    // the probe since which its row is known to be whole
+	// lookFailed puts it behind the others, since the trouble may be its own.
+	lookFailed bool
+}
+
+// stale reports whether a failover may have undone a counter's write.
+func (o outlook) stale(t trace) bool {
+	return t.sure < o.moved && !t.wrote.IsZero() && !t.wrote.Before(o.exposed)
+}
+
+func newWatcher(s *Set, client *kv.Client) *watcher {
+	w := &watcher{set: s, client: client, wake: make(chan struct{}, 1)}
 	w.ctx, w.cancel = context.WithCancel(s.background)
 	return w
 }
 
-// add is called with c.mu held.
-func (w *watcher) add(c *Counter) {
+// now may be called on a nil watcher, by whose outlook nothing is stale.
+func (w *watcher) now() outlook {
+	if w == nil {
+		return outlook{}
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.ctx.Err() != nil {
-		return
+	return w.outlook
+}
+
+// wroteLocked notes a write that followed a read of the row since a probe.
+func (c *Counter) wroteLocked(probe uint32) {
+	c.trace = trace{wrote: time.Now(), sure: probe}
+	if w := c.set.watcher; w != nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if w.wrote = c.wrote; w.stale(c.trace) {
+			w.rereads++
+		}
+		w.startLocked()
 	}
-	if w.young == nil {
-		w.young = map[*Counter]bool{}
+}
+
+func (w *watcher) startLocked() {
+	if w.round == nil && w.ctx.Err() == nil {
+		w.round = &round{done: make(chan struct{})}
 		w.running.Go(w.run)
 	}
-	w.young[c] = false
+}
+
+// probe has a short time limit, since a call to a server that has gone must not use up the grace.
+func (w *watcher) probe(ctx context.Context, limit time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	s, err := w.client.Standing(ctx, w.set.cfg.Logger)
+	if err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.probes++; w.trail.Moved(s) || s.History == "" { // of another's store, only the rows tell
+		w.suspectLocked(w.blind)
+	}
+	w.trail.Note(s, s.Asked)
+	if safe := slices.MinFunc([]time.Time{w.trail.Kept(), s.Asked.Add(-kv.WatchFor)}, time.Time.Compare); safe.After(w.safe) {
+		w.safe = safe
+	}
+	w.last, w.blind = s, w.blind || s.Unseen != ""
+	return nil
+}
+
+// suspectLocked makes the counters stale whose writes are not safe, or all.
+func (w *watcher) suspectLocked(all bool) {
+	if all {
+		w.exposed = time.Time{}
+	} else if w.rereads == 0 {
+		w.exposed = w.safe
+	}
+	if w.moved = w.probes; !w.wrote.IsZero() {
+		w.rereads++
+		w.startLocked()
+	}
 }
 
 func (w *watcher) run() {
-	// After a slow round the next follows at once.
-	for began := time.Now(); kv.Sleep(w.ctx, kv.WatchEvery-time.Since(began)) == nil && w.ctx.Err() == nil; {
+	for began, goOn := time.Now(), true; goOn; {
+		select { // after a slow round the next follows at once
+		case <-time.After(kv.WatchEvery - time.Since(began)):
+		case <-w.wake:
+		case <-w.ctx.Done():
+		}
 		began = time.Now()
-		if w.cutOff { // a few calls will show whether that is still so
-			if w.lookAt(w.ctx, w.youngOnes(crew.OutageFrom)); w.cutOff {
-				continue
-			}
-		}
-		counters := w.youngOnes(math.MaxInt)
-		w.round(w.ctx, counters)
-		if !w.keepYoung(counters) {
-			return
-		}
-	}
-}
-
-// youngOnes returns up to n young counters. Those whose latest look failed come last,
-// since the trouble may be their own.
-func (w *watcher) youngOnes(n int) []*Counter {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	counters := make([]*Counter, 0, min(n, len(w.young)))
-	for _, wanted := range []bool{false, true} {
-		for c, failed := range w.young {
-			if len(counters) == n {
-				break
-			}
-			if failed == wanted {
-				counters = append(counters, c)
-			}
-		}
-	}
-	return counters
-}
-
-// keepYoung forgets the counters that have come of age, and reports whether any is left.
-func (w *watcher) keepYoung(counters []*Counter) bool {
-	for _, c := range counters {
-		c.mu.Lock()
 		w.mu.Lock()
-		if c.youngUntil.IsZero() {
-			delete(w.young, c)
+		r := w.round
+		w.round = &round{done: make(chan struct{})}
+		w.mu.Unlock()
+
+		w.set.crew.Guard(1, 1, func(int) bool {
+			r.ok = w.ctx.Err() == nil && w.probe(w.ctx, kv.WatchEvery) == nil
+			return true
+		})
+		if r.ok {
+			w.reread()
+		}
+
+		w.mu.Lock()
+		if goOn = w.ctx.Err() == nil && (w.blind || w.rereads > 0 || !w.wrote.Before(w.safe)); !goOn {
+			w.round.ok = r.ok
+			close(w.round.done)
+			w.round = nil
 		}
 		w.mu.Unlock()
-		c.mu.Unlock()
+		close(r.done)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.young) == 0 {
-		w.young = nil
-	}
-	return w.young != nil
 }
 
-// finish ends the watch with a last round, and says of which young counters that did
-// not show all to be well. No look may follow a give-back, which it would take for a loss.
-func (w *watcher) finish(ctx context.Context) (inDoubt map[*Counter]bool) {
+// reread looks at each stale counter, but gives up in an outage.
+func (w *watcher) reread() {
 	w.mu.Lock()
-	w.cancel()
+	o, causes := w.outlook, w.rereads
 	w.mu.Unlock()
-	w.running.Wait()
-	left := w.sift(ctx, w.youngOnes(math.MaxInt))
-	clear(w.young)
-	for _, c := range left {
-		w.young[c] = true
-	}
-	w.lookAt(ctx, left)
-	return w.young
-}
-
-// round looks at each counter once.
-func (w *watcher) round(ctx context.Context, counters []*Counter) {
-	listWorked := !w.listFailed
-	counters = w.sift(ctx, counters)
-	if listWorked && w.listFailed {
-		w.cutOff = true // once the store is back, another listing is the quicker way
+	if causes == 0 {
 		return
 	}
-	w.lookAt(ctx, counters)
-}
-
-// lookAt gives each counter a look of its own, but gives up in an outage. The time limit
-// is short, since a call to a server that has gone must not use up the grace. A counter
-// whose look fails or is left out stays young.
-func (w *watcher) lookAt(ctx context.Context, counters []*Counter) {
+	counters := staleOnes(o, w.set.openCounters())
 	var streak atomic.Int32
 	w.set.crew.Guard(crew.SideSize, len(counters), func(i int) bool {
-		_, err := counters[i].look(ctx, kv.WatchEvery)
-		failed := errors.Is(err, firn.ErrStoreUnavailable)
-		w.mu.Lock()
-		w.young[counters[i]] = failed
-		w.mu.Unlock()
+		c := counters[i]
+		_, err := c.look(w.ctx, kv.WatchEvery)
+		failed := errors.Is(err, firn.ErrStoreUnavailable) || errors.Is(err, errLostRace)
+		c.mu.Lock()
+		if c.lookFailed = failed; err != nil && !failed { // no look will mend that
+			c.sure = max(c.sure, o.probes)
+		}
+		c.mu.Unlock()
 		if !failed {
 			streak.Store(0)
 		}
-		return ctx.Err() == nil && (!failed || streak.Add(1) < crew.OutageFrom)
+		return w.ctx.Err() == nil && (!failed || streak.Add(1)%probeAfter != 0 || w.probe(w.ctx, kv.WatchEvery) == nil)
 	})
-	w.cutOff = streak.Load() >= crew.OutageFrom
+	if len(staleOnes(o, counters)) == 0 {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if w.rereads == causes {
+			w.rereads = 0
+		}
+	}
 }
 
-// sift audits many counters by listings of their keys, where that pays, and returns those
-// that still need a look of their own.
-func (w *watcher) sift(ctx context.Context, counters []*Counter) []*Counter {
-	if len(counters) < max(listFrom, w.listed/listWaste) {
-		return counters
-	}
-	passed := make([]bool, len(counters))
-	var failed atomic.Bool
-	// list asks for a batch from counter number from on, and audits those up to number to
-	// if the store sends them all the same.
-	list := func(from, to int) (records int) {
-		expected, keys := make([]expectation, to-from), make([]string, min(to-from, kv.MostWanted))
-		for i, c := range counters[from:to] {
-			if expected[i] = c.expect(); i < len(keys) {
-				keys[i] = w.table.Key(c.id.RowID)
-			}
+// staleOnes returns the newest writes first, which are the likeliest to be lost.
+func staleOnes(o outlook, counters []*Counter) (stale []*Counter) {
+	traces := map[*Counter]trace{}
+	for _, c := range counters {
+		c.mu.Lock()
+		if o.stale(c.trace) {
+			stale, traces[c] = append(stale, c), c.trace
 		}
-		ctx, cancel := context.WithTimeout(kv.Wanting(ctx, keys), kv.WatchEvery)
-		defer cancel()
-		values, err := w.table.Client().List(ctx, w.table.Prefix())
-		if err != nil {
-			failed.Store(true)
-			return w.listed
-		}
-		if len(values) <= len(keys) {
-			to = from + len(keys)
-		}
-		for i, c := range counters[from:to] {
-			key := w.table.Key(c.id.RowID)
-			passed[from+i] = w.passes(c, expected[i], key, values[key])
-		}
-		return len(values)
+		c.mu.Unlock()
 	}
-	w.set.crew.Guard(1, 1, func(int) bool { w.listed = list(0, len(counters)); return true })
-	if w.listed <= kv.MostWanted && !failed.Load() {
-		w.set.crew.Guard(crew.SideSize, (len(counters)-1)/kv.MostWanted, func(i int) bool {
-			from := (i + 1) * kv.MostWanted
-			list(from, min(from+kv.MostWanted, len(counters)))
-			return !failed.Load()
-		})
-	}
-	w.listFailed = failed.Load()
-	var left []*Counter
-	for i, c := range counters {
-		if !passed[i] {
-			left = append(left, c)
-		}
-	}
-	return left
-}
-
-// passes audits a listed record, and reports whether all is well with it.
-func (w *watcher) passes(c *Counter, e expectation, key string, value []byte) bool {
-	if value == nil {
-		return false
-	}
-	if c.untouched(e, table.DigestOf(value)) {
-		return true
-	}
-	r, err := w.table.Decode(key, value)
-	if err != nil || !e.metBy(r) {
-		return false
-	}
-	_, err = c.audit(e, r)
-	return err == nil
+	failed := map[bool]int{true: 1}
+	slices.SortFunc(stale, func(a, b *Counter) int {
+		return cmp.Or(failed[traces[a].lookFailed]-failed[traces[b].lookFailed], traces[b].wrote.Compare(traces[a].wrote))
+	})
+	return stale
 }
 
 // look audits and repairs the counter's row, with a time limit for each try.

@@ -2,6 +2,7 @@ package segment
 
 import (
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/cpu"
 
@@ -16,6 +17,7 @@ type span struct {
 	next      int64 // at most table.EndOfNumbers
 	count     int64
 	increment int64
+	reserved  time.Time // or put back
 	// joined says that nobody wrote to the row between the reservation before
 	// this one and this one, so that both can be given back together.
 	joined bool

@@ -138,13 +138,13 @@ func TestRedisCheckupOfReplicas(t *testing.T) {
 	t.Parallel()
 	g := testserver.StartGroup(t, testserver.Redis)
 	trial.Eventually(t, func(context.Context) error { // a busy machine can keep a replica silent
-		if found := kvFindings(t, g.URL()); found[1].Verdict != checkup.OK || !strings.Contains(found[1].Text, "1 of 1 replicas") {
+		if found := kvFindings(t, g.URL()); found[1].Verdict != checkup.OK || !strings.Contains(found[1].Text, "ranges are confirmed") {
 			return errors.New(found[1].Text)
 		}
 		return nil
 	})
 	trial.Must(t, kvReadsAsEmpty(t, g.URL()))
-	kvFindings(t, g.URL()+"?unsafe=true").has(t, checkup.Unsafe, checkup.Failover, "leave out unsafe=true").unsafe(t, 1)
+	kvFindings(t, g.URL()+"?unsafe=true").has(t, checkup.OK, checkup.Failover, "ranges are confirmed").unsafe(t, 0)
 	askRedis(t, g.Primary(), redisUser+" -wait")
 	kvFindings(t, asRedisUser(g.Primary())).has(t, checkup.Unsafe, checkup.Failover, "+wait").unsafe(t, 1)
 

@@ -64,8 +64,9 @@ func (c sqlTable) age(by time.Duration) {
 	c.setStamp(regexp.MustCompile(`"grace_from":"[^"]*`).ReplaceAllString(c.stamp(c.next), from))
 }
 
+// claim is a worker's, which waits for no replica.
 func claim(ctx context.Context, s firn.Store, key string, old []byte) (bool, error) {
-	return s.CompareAndSwap(s.(firn.StoreClaimer).WithClaim(ctx, 0), key, old, []byte("claimed"))
+	return s.CompareAndSwap(kv.NewClient(s).Claiming(ctx, kv.Claim{Starts: true}), key, old, []byte("claimed"))
 }
 
 func (c sqlTable) claims(s firn.Store, key string) {
@@ -94,7 +95,6 @@ func (c sqlTable) waits(s firn.Store) {
 
 // A steered pool makes a connection for each use, to the servers of its route in turn.
 type steered struct {
-	driver.Connector
 	kind testserver.Kind
 
 	mu    sync.Mutex
@@ -106,6 +106,8 @@ func (p *steered) steer(route ...*testserver.Server) {
 	defer p.mu.Unlock()
 	p.route = route
 }
+
+func (*steered) Driver() driver.Driver { return nil }
 
 func (p *steered) Connect(context.Context) (driver.Conn, error) {
 	p.mu.Lock()
@@ -217,14 +219,14 @@ func writeGoesToTheOtherServer(c sqlTable) {
 func stampGoesToTheOtherServer(c sqlTable) {
 	s, pool := c.steered()
 	before := c.stamp(c.old)
-	pool.steer(c.next, c.next, c.old) // the settings, the look, the stamp
+	pool.steer(c.next, c.next, c.old, c.old, c.old) // the settings, the look, the stamp, the roll
 	trial.Must(c.T, s.Check(c.Context()))
 	if old, next := c.stamp(c.old), c.stamp(c.next); old != before || next != before {
 		c.Errorf("the stamps were %s, and are now %s and %s", before, old, next)
 	}
 }
 
-// The first server comes back without the stamp of the failover away from it.
+// A process that has used the new primary keeps off the old one, which lacks its ranges.
 func backToTheFirstServer(c sqlTable) {
 	s, pool := c.steered()
 	pool.steer(c.next)
@@ -232,12 +234,18 @@ func backToTheFirstServer(c sqlTable) {
 	c.age(kv.Grace)
 	c.claims(s, "between")
 
+	before := c.stamp(c.old)
 	pool.steer(c.old)
-	back := c
-	back.next = c.old
-	back.waits(s)
-	back.waits(c.open(c.old))
-	back.age(kv.Grace)
+	_, loadErr := s.Load(c.Context(), "k")
+	_, swapErr := s.CompareAndSwap(c.Context(), "plain", nil, []byte("+"))
+	_, claimErr := claim(c.Context(), s, "new", nil)
+	for _, err := range []error{loadErr, swapErr, claimErr} {
+		trial.Fails(c.T, err, "old primary")
+	}
+	if n := ask(c.T, c.old, "SELECT count(*) FROM "+c.name+" WHERE k IN ('plain', 'new')"); n != "0" || c.stamp(c.old) != before {
+		c.Errorf("the old primary has taken %s writes, and has the stamp %s", n, c.stamp(c.old))
+	}
+	pool.steer(c.next)
 	c.claims(s, "after")
 }
 

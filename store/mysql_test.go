@@ -18,7 +18,8 @@ func TestMySQLReplicaThatTakesWrites(t *testing.T) {
 	trial.Write(t, open(t, primary.URL()))
 	ask(t, primary, "CREATE USER app@'127.0.0.1'", "GRANT SELECT, INSERT, UPDATE ON firn.* TO app@'127.0.0.1'")
 	trial.Must(t, group.Sync())
-	checkFinds(t, group.URL(), "ok failover connected: 1, asynchronous", "unknown failover read_only=ON")
+	checkFinds(t, group.URL(), "ok failover every replica ("+replica.Addr()+")")
+	checkFinds(t, primary.URL(), "unknown failover list every replica")
 
 	ask(t, replica, "SET GLOBAL read_only = OFF")
 	openRefuses(t, replica.URL()+"?unsafe=true", "is a replica", "RESET REPLICA ALL")

@@ -100,13 +100,19 @@ func postgresConnector(config *pgx.ConnConfig, vet stdlib.OptionOpenDB) driver.C
 		hosts = append(hosts, host)
 	}
 	if len(hosts) == 1 {
-		return postgresHost{stdlib.GetConnector(*config, vet)}
+		return primary.Bounded(postgresHost{stdlib.GetConnector(*config, vet)}, cmp.Or(config.ConnectTimeout, primary.LoneLimit))
 	}
-	var connectors []driver.Connector
+	var candidates []primary.Candidate
 	for _, host := range hosts {
-		connectors = append(connectors, postgresHost{stdlib.GetConnector(*host, vet, stdlib.OptionResetSession(stillWritable))})
+		whichever := host.Copy()
+		whichever.ValidateConnect = nil
+		candidates = append(candidates, primary.Candidate{
+			Name:    net.JoinHostPort(host.Host, fmt.Sprint(host.Port)),
+			Primary: primary.Bounded(postgresHost{stdlib.GetConnector(*host, vet, stdlib.OptionResetSession(stillWritable))}, 2*host.ConnectTimeout),
+			Any:     stdlib.GetConnector(*whichever, vet),
+		})
 	}
-	return primary.New(connectors, hosts[0].ConnectTimeout)
+	return primary.New(candidates, hosts[0].ConnectTimeout)
 }
 
 // stillWritable drops a connection whose server has since been made read-only. From

@@ -59,12 +59,12 @@ func TestPostgresWithAStandby(t *testing.T) {
 	ask(t, primary, "CREATE ROLE app LOGIN", "GRANT SELECT, INSERT, UPDATE ON firn_records TO app")
 	trial.Must(t, group.Sync())
 	checkFinds(t, standby.URL(), "unsafe failover standby", "ok durability fsync=on")
-	checkFinds(t, asApp(primary.URL()), "ok failover connected: 1, asynchronous", "unknown failover pg_monitor")
+	checkFinds(t, asApp(primary.URL()), "unknown failover ranges are not confirmed", "unknown failover replication slot")
 	ask(t, primary, "REVOKE EXECUTE ON FUNCTION pg_walfile_name FROM PUBLIC")
 	checkFinds(t, asApp(primary.URL()), "unsafe failover EXECUTE")
 	ask(t, primary, "ALTER SYSTEM SET synchronous_standby_names = '*'", "SELECT pg_reload_conf()")
 	eventuallyAnswers(t, primary, "SELECT sync_state FROM pg_stat_replication", "sync")
-	checkFinds(t, primary.URL(), "ok failover loses nothing")
+	checkFinds(t, primary.URL(), "ok failover ranges are confirmed")
 }
 
 func TestPostgresParameters(t *testing.T) {

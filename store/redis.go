@@ -2,11 +2,6 @@ package store
 
 import (
 	"cmp"
-	"context"
-	"crypto/tls"
-	"errors"
-	"fmt"
-	"net"
 	"reflect"
 	"slices"
 	"strconv"
@@ -42,6 +37,7 @@ func redisClient(u *storeurl.URL) (redis.UniversalClient, error) {
 		SentinelPassword:      u.Take("sentinel_password"),
 		PoolSize:              maxConns,
 		ConnMaxIdleTime:       5 * time.Second, // a NAT drops an idle connection without a word
+		ConnMaxLifetime:       time.Minute,     // the host's name may have moved to another server
 		DialTimeout:           dialLimit,
 		ReadTimeout:           remote.CallLimit, // the context's deadline rules
 		MaxRetries:            -1,               // the generator retries
@@ -81,40 +77,11 @@ func redisClient(u *storeurl.URL) (redis.UniversalClient, error) {
 	case config.MasterName != "":
 		config.Dialer = sentinelDialer(slices.Clone(config.Addrs), config.TLSConfig)
 		config.DialTimeout = remote.CallLimit // newer versions ask the Sentinels within this time
+		own := *config
+		own.Addrs = slices.Clone(config.Addrs) // go-redis may reorder its list
+		return &watched{UniversalClient: redis.NewUniversalClient(config), config: own}, nil
 	case cluster:
 		return redis.NewClusterClient(config.Cluster()), nil
 	}
 	return redis.NewUniversalClient(config), nil
-}
-
-// sentinelDialer keeps one Sentinel that hangs from hiding the others. go-redis
-// waits for each as long as for a master, and 9.7 gives up on all of them at an
-// error that wraps context.DeadlineExceeded.
-func sentinelDialer(sentinels []string, tlsConfig *tls.Config) func(context.Context, string, string) (net.Conn, error) {
-	plain := &net.Dialer{Timeout: dialLimit}
-	dial := plain.DialContext
-	if tlsConfig != nil {
-		dial = (&tls.Dialer{NetDialer: plain, Config: tlsConfig}).DialContext
-	}
-	return func(ctx context.Context, network, addr string) (net.Conn, error) {
-		conn, err := dial(ctx, network, addr)
-		switch {
-		case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
-			return nil, fmt.Errorf("no connection to %s within %v", addr, dialLimit)
-		case err == nil && slices.Contains(sentinels, addr):
-			return impatientConn{conn}, nil
-		}
-		return conn, err
-	}
-}
-
-// An impatientConn waits at most dialLimit for a reply. A read without a
-// deadline, which is a subscription's, stays without one.
-type impatientConn struct{ net.Conn }
-
-func (c impatientConn) SetReadDeadline(deadline time.Time) error {
-	if limit := time.Now().Add(dialLimit); deadline.After(limit) {
-		deadline = limit
-	}
-	return c.Conn.SetReadDeadline(deadline)
 }

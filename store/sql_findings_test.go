@@ -78,11 +78,11 @@ func warnsOnceOf(t *testing.T, url string, settings ...string) {
 func TestFindingsOnOnePostgres(t *testing.T) {
 	server := testserver.Start(t, testserver.Postgres)
 	url := server.URL()
-	checkFinds(t, url, "ok durability fsync=on", "ok failover no standby", "ok privileges may create", "ok privileges timeline")
+	checkFinds(t, url, "ok durability fsync=on", "ok failover no replica", "ok privileges may create", "ok privileges timeline")
 
 	ask(t, server, "CREATE ROLE app LOGIN", "REVOKE CREATE ON SCHEMA public FROM PUBLIC", "CREATE SCHEMA closed")
 	checkFinds(t, asApp(url), "unsafe privileges CREATE TABLE")
-	checkFinds(t, asApp(url)+"?table=closed.ids", "unsafe privileges USAGE", "ok durability fsync=on", "ok failover no standby")
+	checkFinds(t, asApp(url)+"?table=closed.ids", "unsafe privileges USAGE", "ok durability fsync=on", "ok failover no replica")
 	open(t, url)
 	checkFinds(t, asApp(url), "unsafe privileges SELECT, INSERT, UPDATE", "ok durability fsync=on")
 	ask(t, server, "GRANT SELECT, INSERT ON firn_records TO app")

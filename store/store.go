@@ -27,6 +27,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/checkup"
+	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/storeurl"
 	"github.com/firn-id/firn/store/internal/remote"
 )
@@ -46,7 +47,7 @@ type Store interface {
 // Open connects to the store at url, checks its settings and creates what it
 // needs there. The error wraps [firn.ErrStoreUnavailable] if the server could
 // not be reached or did not let the user in, and never shows a password.
-// ctx bounds only this call.
+// It waits up to a minute for a failover by Sentinel; ctx bounds only this call.
 func Open(ctx context.Context, url string) (Store, error) {
 	_, readOnly := checkup.Of(ctx)
 	s, err := openLazy(url, readOnly)
@@ -57,11 +58,15 @@ func Open(ctx context.Context, url string) (Store, error) {
 	if !ok {
 		return s, nil
 	}
-	if err = b.Check(ctx); err == nil {
+	err = b.Check(ctx)
+	for began := time.Now(); kv.IsFailingOver(err) && !readOnly && time.Since(began) < failoverLimit && kv.Sleep(ctx, kv.Jitter(kv.AfterFailure/2)) == nil; {
+		err = b.Check(ctx)
+	}
+	if err == nil {
 		return s, nil
 	}
 	s.Close()
-	if _, refused := errors.AsType[remote.Refusal](err); refused {
+	if _, refused := errors.AsType[remote.Refusal](err); refused && !kv.IsFailingOver(err) {
 		return nil, fmt.Errorf("firn: cannot use %s: %w", Redact(url), err)
 	}
 	return nil, fmt.Errorf("%w: %s: %w", firn.ErrStoreUnavailable, Redact(url), err)
@@ -117,6 +122,8 @@ const (
 	maxConns = 8
 	// dialLimit is how long one host may take before the next is tried.
 	dialLimit = 3 * time.Second
+	// failoverLimit is twice what Sentinel takes by default to give a master up.
+	failoverLimit = time.Minute
 )
 
 // The owned types join a store to the client that was made for it.

@@ -75,7 +75,7 @@ func (c *Claimer) newRequest(starting bool, avoid workers.Set, onWait func(error
 	return request{starting: starting, avoid: avoid, onWait: func(why error) {
 		onWait(why)
 		line := "firn: waiting for a worker"
-		if kv.IsNotYet(why) {
+		if kv.IsNotYet(why) || kv.IsFailingOver(why) {
 			line = "firn: waiting for the store to take claims"
 		}
 		if line != c.waiting {
@@ -112,7 +112,7 @@ func (c *Claimer) first(ctx context.Context, req request) (*Holding, error) {
 	patient = patient && c.journal == nil
 	began := time.Now()
 	h, err := c.sitOut(ctx, req)
-	for tries := 1; req.starting && storeFailed(err) && !kv.IsNotYet(err) && tries < startAttempts; tries++ {
+	for tries := 1; req.starting && storeFailed(err) && !c.passes(err) && tries < startAttempts; tries++ {
 		if !patient && time.Since(began) >= c.settings.MaxWait || kv.Sleep(ctx, kv.Backoff(tries-1, kv.AfterFailure/2)) != nil {
 			break
 		}
@@ -134,8 +134,13 @@ func storeFailed(err error) bool {
 	return errors.Is(err, firn.ErrStoreUnavailable) && !journalFailed(err)
 }
 
-// sitOut is online, tried again for as long as the store holds claims back after a
-// failover or for a replica.
+// passes reports whether to wait: while the store holds claims back and, with no journal to
+// go on from, while it fails over.
+func (c *Claimer) passes(err error) bool {
+	return kv.IsNotYet(err) || kv.IsFailingOver(err) && c.journal == nil
+}
+
+// sitOut is online, tried again for as long as what is in the way passes by itself.
 func (c *Claimer) sitOut(ctx context.Context, req request) (*Holding, error) {
 	var why error
 	for tries, began := 0, time.Now(); ; tries++ {
@@ -143,7 +148,7 @@ func (c *Claimer) sitOut(ctx context.Context, req request) (*Holding, error) {
 		switch {
 		case why != nil && err != nil && ctx.Err() != nil:
 			return nil, fmt.Errorf("%w: %w", why, ctx.Err())
-		case !kv.IsNotYet(err) || time.Since(began) > minPatience:
+		case !c.passes(err) || time.Since(began) > minPatience:
 			return h, err
 		}
 		why = err

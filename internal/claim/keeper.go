@@ -1,6 +1,7 @@
 package claim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -99,9 +100,16 @@ func (k *keeper) write(ctx context.Context) error {
 	if k.watch.on && left > 0 { // with nothing left to defend, a slow store comes first
 		terms.Patience = k.watch.patience(k.took) + crowd
 	}
+	if k.watch.needed {
+		call, cancel := context.WithTimeout(ctx, cmp.Or(terms.Patience, kv.CallTimeout))
+		defer cancel()
+		if err := k.look(call, terms.Interval); err != nil {
+			return err
+		}
+	}
 	err := k.grant.Renew(ctx, terms)
 	if err == nil {
-		k.watch.after(began, k.grant.Repairs())
+		k.watch.after(began, began.Add(terms.Horizon), k.grant.Repairs())
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		k.mu.lasts = began.Add(terms.Horizon)

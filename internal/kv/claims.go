@@ -8,27 +8,28 @@ import (
 	"github.com/firn-id/firn"
 )
 
-// The terms of the promise for a store with asynchronous replicas.
+// The terms of the promise where a write has not waited for the replicas.
 const (
-	// Grace is how long such a store fails claims after a failover.
+	// Grace is how long a SQL store fails claims after a failover.
 	Grace = 10 * time.Second
-	// Linger is how long the old primary may go on after the new one has taken over.
+	// Linger is how long the old primary may go on, unnoticed, after the new one has taken over.
 	Linger = 5 * time.Second
-	// WatchFor is the age up to which a write can still be lost, if the replica lags by
-	// 10 s. Whoever made a claim looks at it every WatchEvery, until a look that began at
-	// that age has succeeded.
+	// WatchFor is the age up to which a write can still be lost, if a replica that firn
+	// cannot see lags by 10 s. Until then its writer looks for a failover every WatchEvery.
 	WatchFor, WatchEvery = 10*time.Second + Linger, 2 * time.Second
 )
 
-// The terms of the promise for a store whose claims wait for its replicas.
+// The terms of the promise where firn can see the replicas.
 const (
-	// ReplicaPatience is how long claims wait for a replica that has gone. An old
-	// primary must have stopped by then.
+	// ReplicaPatience is how long claims wait for a replica that is missing.
 	ReplicaPatience = 30 * time.Second
-	// MostLost is the longest run of plain swaps that a failover can lose: those that
-	// the replica missed while claims waited for it, and those on the old primary.
+	// MostLost is the longest run of plain swaps that a failover loses unless a replica was
+	// written off: those that it missed while claims waited, and those on the old primary.
 	MostLost = 2*ReplicaPatience + 10*time.Second
 )
+
+// ErrMayRepeat marks the error of a process that has to leave before its numbers are safe.
+var ErrMayRepeat = errors.New("a failover can repeat numbers that this process has handed out")
 
 // NotYet is a store's reason for failing a claim while it works otherwise: the grace,
 // or a replica that has not caught up. It passes by itself.
@@ -39,34 +40,60 @@ func (n NotYet) Error() string { return string(n) }
 // IsNotYet reports whether err is due to a NotYet.
 func IsNotYet(err error) bool { return errors.As(err, new(NotYet)) }
 
+// FailingOver is an outage that a failover is about to end, so a start waits it out.
+type FailingOver struct{ Cause error }
+
+func (f FailingOver) Error() string {
+	return "the master is gone, so Sentinel's failover is under way or due: " + f.Cause.Error()
+}
+
+func (f FailingOver) Unwrap() error { return f.Cause }
+
+// IsFailingOver reports whether err is due to a FailingOver.
+func IsFailingOver(err error) bool { return errors.As(err, new(FailingOver)) }
+
+// Unconfirmed is the NotYet of a claim that the primary has taken and a replica still
+// lacks. To claim again would waste it, and with a steady lag no try would ever succeed.
+type Unconfirmed struct {
+	NotYet
+	// Confirm asks again, without waiting. True makes the claim good, and false says that
+	// the store has failed over meanwhile. After an error it can be called again.
+	Confirm func(context.Context) (bool, error)
+}
+
+func (u *Unconfirmed) Unwrap() error { return u.NotYet }
+
+// A Claim describes a swap that reserves something new; see firn.StoreClaimer.
+type Claim struct {
+	Term time.Duration
+	// Starts says that a generator needs it to start. A store with a grace then waits for
+	// no replica, since the generator watches the record.
+	Starts bool
+}
+
 // Claims reports whether the store tells claims from plain swaps.
 func (c *Client) Claims() bool {
 	_, ok := c.store.(firn.StoreClaimer)
 	return ok
 }
 
-// Claiming returns a context under which a Swap is a claim; see firn.StoreClaimer.
-func (c *Client) Claiming(ctx context.Context, term time.Duration) context.Context {
+// Claiming returns a context under which a Swap is a claim.
+func (c *Client) Claiming(ctx context.Context, claim Claim) context.Context {
 	if claimer, ok := c.store.(firn.StoreClaimer); ok {
-		return claimer.WithClaim(ctx, term)
+		return context.WithValue(claimer.WithClaim(ctx, claim.Term), claimKey{}, claim)
 	}
 	return ctx
-}
-
-// Claim is Swap for a write that reserves something new.
-func (c *Client) Claim(ctx context.Context, key string, old, new []byte, term time.Duration) (bool, error) {
-	return c.Swap(c.Claiming(ctx, term), key, old, new)
 }
 
 type claimKey struct{}
 
 // WithClaim and ClaimOf are the two ends of firn.StoreClaimer in firn's own stores.
 func WithClaim(ctx context.Context, term time.Duration) context.Context {
-	return context.WithValue(ctx, claimKey{}, term)
+	return context.WithValue(ctx, claimKey{}, Claim{Term: term})
 }
 
 // ClaimOf reports whether a swap under ctx is a claim.
-func ClaimOf(ctx context.Context) (term time.Duration, isClaim bool) {
-	term, isClaim = ctx.Value(claimKey{}).(time.Duration)
-	return term, isClaim
+func ClaimOf(ctx context.Context) (claim Claim, isClaim bool) {
+	claim, isClaim = ctx.Value(claimKey{}).(Claim)
+	return claim, isClaim
 }

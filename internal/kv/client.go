@@ -33,6 +33,7 @@ type Client struct {
 	spent                       word.Int64 // in nanoseconds
 	// Of the latest call of each kind. A store that answers reads may refuse writes.
 	readErr, writeErr atomic.Error
+	standing          atomic.Pointer[Standing] // the latest
 }
 
 // NewClient returns a client of store.
@@ -45,6 +46,7 @@ func (c *Client) String() string { return cmp.Or(c.Name, "the store") }
 func (c *Client) AddStats(s *firn.Stats) {
 	s.StoreCalls, s.StoreErrors, s.StoreTime = c.calls.Load(), c.failures.Load(), time.Duration(c.spent.Load())
 	s.LostWrites, s.LastStoreError = c.lostWrites.Load(), cmp.Or(c.writeErr.Load(), c.readErr.Load())
+	s.ReplicasWrittenOff = len(c.LastStanding().WrittenOff)
 }
 
 // CountLostWrite notes that the store has lost a write which it had acknowledged.

@@ -77,8 +77,9 @@ func (g *Grant) swap(ctx context.Context, data []byte) (bool, error) {
 		swapped, err := client.Swap(ctx, key, g.seen, data)
 		return swapped && !g.lapsed(), err
 	}
-	if g.Mark() > 0 {
-		return client.Claim(ctx, key, g.seen, data, 0)
+	claim := kv.Claim{Starts: true}
+	if g.Mark() == 0 {
+		claim.Term = g.lostTerm
 	}
-	return client.Claim(ctx, key, g.seen, data, g.lostTerm)
+	return client.Swap(client.Claiming(ctx, claim), key, g.seen, data)
 }

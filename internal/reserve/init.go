@@ -36,7 +36,7 @@ func Init(ctx context.Context, store firn.Store, name string, want Setup) (*Spac
 		return nil, SetupError{err}
 	}
 	c := kv.NewClient(store)
-	return settle(c.Claiming(ctx, 0), c, name, name+"/", func(s *Space) (bool, error) {
+	return settle(c.Claiming(ctx, kv.Claim{Starts: true}), c, name, name+"/", func(s *Space) (bool, error) {
 		spec := cmp.Or(want.Layout, s.Layout, layout.Default)
 		pool, err := workers.Parse(want.Pool, spec, settings.Hostname())
 		if err != nil {

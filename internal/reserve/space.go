@@ -140,7 +140,7 @@ func (s *Space) errAbsent() error {
 func Open(ctx context.Context, c *kv.Client, name string, spec *layout.Spec, mustExist bool) (*Space, error) {
 	orphans := false
 	for {
-		s, err := settle(c.Claiming(ctx, 0), c, name, name+"/", func(s *Space) (bool, error) {
+		s, err := settle(c.Claiming(ctx, kv.Claim{Starts: true}), c, name, name+"/", func(s *Space) (bool, error) {
 			if s.Layout != nil {
 				return false, s.CheckLayout(spec)
 			}

@@ -34,8 +34,13 @@ var dialect = sqlkv.Dialect{
 	// Servers that replicate from one another must differ in server_id. It is not
 	// tested within the write: a replica of statements would then skip that write.
 	History: &sqlkv.History{
-		Look:       "SELECT " + fitness + ", @@server_id, " + micros + ", (SELECT v FROM `{table}` WHERE k = '" + sqlkv.HistoryKey + "')",
+		Fitness: fitness, Name: "@@server_id", Micros: micros, Progress: progress,
+		Row: "(SELECT v FROM `{table}` WHERE k = {key})", Param: "?",
 		MayInherit: mayInherit,
+		Replicas:   replicas,
+		Role:       roleOfWriter,
+		Reveal: "firn cannot see how far a replica has come; list every replica in the store's URL (on MySQL, with gtid_mode=ON), " +
+			"or make a lone one semi-synchronous",
 	},
 	CountsChanges: true,
 	Classify:      classify,

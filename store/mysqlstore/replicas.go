@@ -1,33 +1,64 @@
 package mysqlstore
 
 import (
-	"fmt"
+	"cmp"
+	"context"
+	"database/sql"
+	"slices"
+	"strconv"
 
 	"github.com/firn-id/firn/internal/checkup"
+	"github.com/firn-id/firn/internal/roll"
 	"github.com/firn-id/firn/internal/storeurl/mysqlrole"
 	"github.com/firn-id/firn/store/internal/remote"
 	"github.com/firn-id/firn/store/internal/sqlkv"
 )
 
-func describeFailover(role mysqlrole.Role, settings map[string]string, a *remote.Audit) {
-	mode := "asynchronous"
-	if settings["rpl_semi_sync_master_enabled"] == "ON" || settings["rpl_semi_sync_source_enabled"] == "ON" {
-		mode = "semi-synchronous, which counts as asynchronous"
+// A primary shows no replica's position, but every user may read a server's own GTIDs.
+// MariaDB runs the first of each pair of comments, and MySQL the second. The last field
+// is the kind of server, or NULL if it has no binary log and so no replicas.
+const progress = `CONCAT_WS(' ', @@server_id, @@hostname, @@port, @@datadir /*!50700 , @@server_uuid */),
+	/*M! IF(@@log_bin, CONCAT(@@gtid_domain_id, '-', @@server_id, '-'), NULL), @@gtid_binlog_state, @@gtid_slave_pos, IF(@@log_bin, 'MariaDB', NULL) */
+	/*!50700 IF(@@log_bin AND @@gtid_mode = 'ON', CONCAT(@@server_uuid, ':'), NULL),
+		@@global.gtid_executed, @@global.gtid_executed, IF(@@log_bin, 'MySQL', NULL) */`
+
+// replicas counts them. A lone one has every write while semi-synchronous replication is
+// on, since after a time-out that comes on again only when the replica has caught up.
+func replicas(ctx context.Context, conn *sql.Conn, kind []byte) (shown sqlkv.Shown, err error) {
+	if kind == nil {
+		return shown, nil
 	}
-	switch {
-	case role.ReadOnly, role.Applying && copies(role) && role.Replicas <= 0: // it is the primary's replicas that count
-	case role.Peer:
+	query := queryOn(ctx, conn)
+	status, err := query.Variables("GLOBAL STATUS", "Slaves_connected",
+		"Rpl_semi_sync_master_status", "Rpl_semi_sync_master_clients", "Rpl_semi_sync_source_status", "Rpl_semi_sync_source_clients")
+	if err != nil {
+		return shown, err
+	}
+	semiSync := func(name string) string {
+		return cmp.Or(status["rpl_semi_sync_source_"+name], status["rpl_semi_sync_master_"+name], "0")
+	}
+	count, _ := strconv.Atoi(status["slaves_connected"])
+	if string(kind) == "MySQL" {
+		if count, err = query.CountReplicas(); err != nil {
+			return shown, err
+		}
+	}
+	shown.Hidden = count < 0
+	shown.Replicas = slices.Repeat([]roll.Replica{{Name: roll.Nameless, Blind: true}}, max(count, 0))
+	shown.Acknowledged = semiSync("status") == "ON" && semiSync("clients") == "1" && count <= 1
+	return shown, nil
+}
+
+func roleOfWriter(ctx context.Context, conn *sql.Conn) (copies, promoted bool, err error) {
+	role, err := queryOn(ctx, conn).Role()
+	return role.HasSource, role.Promoted, err
+}
+
+// describeFailover adds to what the roll of replicas says.
+func describeFailover(role mysqlrole.Role, _ map[string]string, a *remote.Audit) {
+	if role.Peer && !role.ReadOnly {
 		a.Unknown(checkup.Failover, "the server is one of several primaries, so there is no grace",
 			"see that the group keeps its writes, and promote no asynchronous replica of it")
-	case role.Replicas > 0:
-		a.OK(checkup.Failover, fmt.Sprintf("replicas connected: %d, %s; %s", role.Replicas, mode, sqlkv.GraceCovers))
-		a.Unknown(checkup.Failover, "firn cannot see from here how far the replicas lag, or that they are read-only",
-			"keep their lag under 10 s, and set read_only=ON on them")
-	case role.Replicas == 0 || settings["log_bin"] != "ON":
-		a.OK(checkup.Failover, "no replica is connected, so there is no failover; a restart loses nothing")
-	default:
-		a.Unknown(checkup.Failover, "this user may not list the replicas; if there are any, "+sqlkv.GraceCovers,
-			"run SHOW REPLICAS as an administrator; keep their lag under 10 s, and set read_only=ON on them")
 	}
 	if role.HasSource && !role.ReadOnly {
 		a.Unknown(checkup.Failover, "the server is set up to copy another one", "see that no process writes to firn's table there")

@@ -43,9 +43,9 @@ func update(condition string) string {
 // parameters. It is one statement, since a pooler may send each to another server.
 func guarded(write func(condition string) string, timelineParam, stampParam string) string {
 	return `WITH here AS (SELECT ` + timeline + ` = ` + timelineParam + `::text AND NOT ` + subscribed + `
-			AND coalesce(` + stamp + `, '') = coalesce(` + stampParam + `::bytea, '') AS same),
+			AND coalesce(coalesce(` + stamp + `, '') = ` + stampParam + `::bytea, true) AS same),
 		written AS (` + write(`(SELECT same FROM here) AND `+synchronous) + ` RETURNING 1)
-		SELECT same, (SELECT count(*) FROM written) FROM here`
+		SELECT same, (SELECT count(*) FROM written), ` + replicated + ` FROM here`
 }
 
 var dialect = sqlkv.Dialect{
@@ -55,9 +55,12 @@ var dialect = sqlkv.Dialect{
 	Insert: insert(synchronous),
 	Update: update(synchronous),
 	History: &sqlkv.History{
-		Look:   `SELECT ` + fitness + `, ` + timeline + `, ` + micros + `, ` + stamp,
-		Insert: guarded(insert, "$3", "$4"),
-		Update: guarded(update, "$4", "$5"),
+		Fitness: fitness, Name: timeline, Micros: micros, Progress: progress,
+		Row: `(SELECT v FROM "{table}" WHERE k = {key})`, Param: "$1",
+		Insert:   guarded(insert, "$3", "$4"),
+		Update:   guarded(update, "$4", "$5"),
+		Replicas: standbys,
+		Reveal:   "firn cannot see how far a standby has come; give it a replication slot, list it in the store's URL, or grant this role pg_monitor",
 	},
 	Schemas:  true,
 	Classify: classify,

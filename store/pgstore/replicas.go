@@ -3,47 +3,73 @@ package pgstore
 import (
 	"context"
 	"database/sql"
-	"fmt"
+	"encoding/json"
+	"regexp"
 
 	"github.com/firn-id/firn/internal/checkup"
-	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/roll"
 	"github.com/firn-id/firn/store/internal/remote"
 	"github.com/firn-id/firn/store/internal/sqlkv"
 )
 
-// describeFailover needs no privilege: every role sees that a standby is connected,
-// though not how far it lags.
+// Every role may read a slot's restart_lsn, which follows what its standby has flushed. Of a
+// standby without a slot, only pg_monitor sees more than the name. These statements call
+// the functions behind pg_replication_slots and pg_stat_replication, which are quicker to plan.
+const (
+	replicated = `(EXISTS (SELECT FROM pg_get_replication_slots() WHERE slot_type = 'physical') OR EXISTS (SELECT FROM pg_stat_get_wal_senders())
+		OR EXISTS (SELECT FROM "{table}" WHERE k = '` + sqlkv.RollKey + `'))`
+
+	progress = `pg_postmaster_start_time()::text, '', CASE WHEN NOT pg_is_in_recovery() THEN (pg_current_wal_flush_lsn() - '0/0')::text END,
+		(greatest(pg_last_wal_receive_lsn(), pg_last_wal_replay_lsn()) - '0/0')::text,
+		(SELECT json_agg(json_build_object('slot', slot_name, 'name', application_name, 'state', state, 'connected', pid IS NOT NULL,
+				'position', coalesce(restart_lsn, flush_lsn) - '0/0'))::text
+			FROM (SELECT * FROM pg_get_replication_slots() WHERE slot_type = 'physical' AND NOT temporary) slots
+			FULL JOIN (SELECT w.pid, application_name, w.state, flush_lsn FROM pg_stat_get_wal_senders() w, pg_stat_get_activity(w.pid)
+				WHERE datid IS NULL) senders ON pid = active_pid)`
+)
+
+// archiver matches the names under which programs stream the log that are never promoted.
+var archiver = regexp.MustCompile(`(?i)^(pg_receive(wal|xlog)|pg_basebackup|barman|wal[-_]?g)($|[-_])`)
+
+func standbys(_ context.Context, _ *sql.Conn, shown []byte) (all sqlkv.Shown, err error) {
+	var rows []struct {
+		Slot, Name, State string
+		Connected         bool
+		Position          int64
+	}
+	if shown != nil {
+		err = json.Unmarshal(shown, &rows)
+	}
+	for _, row := range rows {
+		switch {
+		case archiver.MatchString(row.Slot), archiver.MatchString(row.Name), row.State == "backup":
+		case row.Slot != "":
+			all.Replicas = append(all.Replicas, roll.Replica{Name: "slot " + row.Slot, Position: row.Position, Away: !row.Connected})
+		default:
+			all.Replicas = append(all.Replicas, roll.Replica{Name: "standby " + row.Name, Position: row.Position, Blind: row.State == ""})
+		}
+	}
+	return all, err
+}
+
+// describeFailover adds to what the roll of replicas says.
 func describeFailover(ctx context.Context, conn *sql.Conn, inTable func(string) string, found sqlkv.Findings, a *remote.Audit) error {
-	var senders, standbys, seen int
-	var lag float64
+	var senders int
 	var waits, published bool
-	err := conn.QueryRowContext(ctx, inTable(`SELECT (SELECT count(*) FROM pg_stat_replication), count(*), count(state),
-		coalesce(extract(epoch FROM max(flush_lag)), 0)::float8, current_setting('synchronous_standby_names') <> '',
+	err := conn.QueryRowContext(ctx, inTable(`SELECT count(*), current_setting('synchronous_standby_names') <> '',
 		EXISTS (SELECT FROM pg_publication_tables p JOIN pg_namespace n ON n.nspname = p.schemaname
 			JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = p.tablename WHERE c.oid = `+tableID+`)
-		FROM pg_stat_replication WHERE pid NOT IN (SELECT active_pid FROM pg_replication_slots WHERE slot_type = 'logical' AND active)`)).
-		Scan(&senders, &standbys, &seen, &lag, &waits, &published)
-	if err != nil {
-		return err
-	}
-	connected := fmt.Sprint("standbys connected: ", standbys)
+		FROM pg_stat_replication`)).Scan(&senders, &waits, &published)
 	switch {
+	case err != nil:
+		return err
 	case waits && senders == 0:
 		a.Risk(checkup.Failover, "commits wait for a synchronous standby, and none is connected", "start one, or clear synchronous_standby_names")
-	case standbys == 0:
+	case found.Named:
+	case senders == 0:
 		a.OK(checkup.Failover, "no standby is connected, so there is no failover; a restart loses nothing")
-	case waits:
-		a.OK(checkup.Failover, connected+"; firn's commits wait for synchronous_standby_names, so promoting a synchronous one loses nothing")
-	case !found.Named:
-		a.Risk(checkup.Failover, connected+", asynchronous; firn cannot tell when one is promoted", found.Lacks)
-	case lag > kv.Grace.Seconds():
-		a.Risk(checkup.Failover, fmt.Sprintf("a standby lags by %.0f s, and a failover may lose at most 10 s of writes", lag),
-			"let it catch up, or set synchronous_standby_names")
 	default:
-		a.OK(checkup.Failover, connected+", asynchronous; "+sqlkv.GraceCovers)
-		if seen < standbys {
-			a.Unknown(checkup.Failover, "this role cannot see how far the standbys lag", "keep it under 10 s; pg_monitor may read pg_stat_replication")
-		}
+		a.Risk(checkup.Failover, "ranges are not confirmed, and firn cannot tell when a standby is promoted", found.Lacks)
 	}
 	if published {
 		a.Unknown(checkup.Failover, "the table is in a publication, and a move to a logical subscriber starts no grace",

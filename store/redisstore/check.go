@@ -8,7 +8,6 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/firn-id/firn/internal/checkup"
 	"github.com/firn-id/firn/store/internal/remote"
 )
 
@@ -57,13 +56,10 @@ func (h *hash) Check(ctx context.Context, a *remote.Audit) error {
 	if err != nil {
 		return err
 	}
-	if h.unsafe && number(n.field("connected_slaves")) > 0 {
-		a.Risk(checkup.Failover, "the server has replicas, and with unsafe=true no claim waits for them", "leave out unsafe=true")
-	}
 	if a.Thorough() {
 		return errors.Join(readErr, h.reportFailover(ctx, a, n), h.reportRights(ctx, a, n))
 	}
-	if a.ReadOnly || h.unsafe {
+	if a.ReadOnly {
 		return nil
 	}
 	h.awaitSync.Store(awaitSync)
@@ -71,7 +67,7 @@ func (h *hash) Check(ctx context.Context, a *remote.Audit) error {
 	// at the next claim, days later. A failure is for that claim to report: reads and
 	// plain swaps need no roll.
 	h.waits.Store(nil)
-	_, _, _ = h.callRoll(ctx, nil)
+	_, _ = h.roll.Call(ctx)
 	return nil
 }
 

@@ -1,32 +1,35 @@
 package redisstore
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/roll"
 )
 
+// rollField is no valid key, so no release of firn loads or lists it as a record.
+const rollField = "firn:replicas"
+
 // claim is a swap that returns true only when every replica on the roll has it.
-// Where that is hopeless it fails before it writes, so that retries use up nothing.
 func (h *hash) claim(ctx context.Context, w write, term time.Duration) (bool, error) {
-	master, roll, err := h.callRoll(ctx, nil)
+	tally, err := h.roll.Call(ctx)
 	if err != nil {
 		return false, err
 	}
-	if master.hidden {
+	if tally.Hidden {
 		h.warn("the server does not show its replicas in INFO replication")
 	}
-	obstacle := roll.obstacle(master.now, term)
-	if obstacle != nil || len(roll.Replicas) > 0 {
+	obstacle := cmp.Or(tally.Takeover(term), tally.Obstacle())
+	if obstacle != nil || tally.Counted() > 0 {
 		switch may, err := h.mayWait(ctx); {
 		case err != nil:
 			return false, err
@@ -36,56 +39,69 @@ func (h *hash) claim(ctx context.Context, w write, term time.Duration) (bool, er
 			return false, obstacle
 		}
 	}
-	w.master, w.replicas = master.checkableID(), len(roll.Replicas)
-	swapped, err := h.swap(ctx, w)
-	if swapped && w.replicas > 0 && master.connected > w.replicas {
-		err = h.checkWhoConfirmed(ctx, master, roll)
-		swapped = err == nil
+	w.master, w.replicas = pin(tally.Sight), tally.Counted()
+	swapped, after, err := h.swapAndWait(ctx, w)
+	if !swapped || w.replicas == 0 {
+		return swapped, err
 	}
-	if errors.Is(err, errUnconfirmed) {
-		_, _, _ = h.callRoll(ctx, &master) // at worst the next claim finds out again
+	// WAIT only counts, so a replica beside the roll's may have answered for one that is being promoted.
+	same := after.id == tally.History && after.connected == w.replicas && len(after.heard) == w.replicas &&
+		slices.EqualFunc(after.heard, tally.Replicas, func(a, b roll.Replica) bool { return a.Name == b.Name })
+	if after.confirmed < w.replicas || !same {
+		err = h.roll.Confirm(ctx, tally.History, max(after.offset, 0), 0)
 	}
-	return swapped, err
+	return err == nil, err
 }
 
-var errUnconfirmed = kv.NotYet(fmt.Sprintf(
-	"waiting for a replica that has not confirmed a write: at most %v if it is stuck; remove one that is always this slow", kv.ReplicaPatience))
-
-// checkWhoConfirmed follows a claim on a master that has replicas beside the roll's.
-// WAIT only counts, so one of those may have answered for one that is being promoted.
-func (h *hash) checkWhoConfirmed(ctx context.Context, before replication, r roll) error {
-	after, _, err := h.readReplication(ctx)
-	if err == nil && (after.id != before.id || len(absent(r.Replicas, after.beyond(before.offset))) > 0) {
-		return errUnconfirmed
+// plainly is a swap on the master of the last roll call, whose standing a holder has gone by.
+// It moves to another only if there is no doubt about that one.
+func (h *hash) plainly(ctx context.Context, w write) (bool, error) {
+	w.master = pin(h.roll.Last().Sight)
+	if swapped, err := h.swap(ctx, w); !errors.Is(err, errOtherMaster) {
+		return swapped, err
 	}
+	s, err := h.roll.Standing(ctx)
+	if err == nil && s.Doubt != "" {
+		err = kv.NotYet(s.Doubt)
+	}
+	if err != nil {
+		return false, err
+	}
+	w.master = s.History
+	return h.swap(ctx, w)
+}
+
+// pin returns the replication ID of a sight's server, if a write can check it.
+func pin(s roll.Sight) string {
+	if !s.Pinned {
+		return ""
+	}
+	return s.History
+}
+
+// standing answers a Load of kv.StandingKey.
+func (h *hash) standing(ctx context.Context) ([]byte, error) {
+	s, err := h.roll.Standing(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(s)
+}
+
+// server is the hash's roll.Server.
+type server struct{ *hash }
+
+func (h server) Sight(ctx context.Context) (roll.Sight, error) {
+	r, stored, err := h.readReplication(ctx)
+	return roll.Sight{
+		History: r.id, Position: r.offset, Now: r.now, Replicas: r.heard, Stored: stored,
+		Promoted: r.formerID != "", Pinned: r.scripted, Hidden: r.hidden,
+	}, err
+}
+
+func (h server) Save(ctx context.Context, s roll.Sight, stored []byte) error {
+	_, err := h.send(ctx, write{field: rollField, old: s.Stored, new: stored, master: pin(s)})
 	return err
-}
-
-// callRoll brings the stored roll up to date. unconfirmed, unless nil, is the
-// master's state before a claim that did not reach all replicas.
-func (h *hash) callRoll(ctx context.Context, unconfirmed *replication) (replication, roll, error) {
-	for range 5 {
-		master, stored, err := h.readReplication(ctx)
-		if err != nil {
-			return master, roll{}, err
-		}
-		r, err := h.parseRoll(stored)
-		if err != nil || len(stored) == 0 && master.lone() {
-			return master, r, err
-		}
-		if unconfirmed != nil && unconfirmed.id == r.ID {
-			r.Behind = max(r.Behind, unconfirmed.offset)
-		}
-		r = r.after(master)
-		next, err := json.Marshal(r)
-		if err != nil || bytes.Equal(next, stored) {
-			return master, r, err
-		}
-		if swapped, err := h.send(ctx, write{field: rollField, old: stored, new: next, master: master.checkableID()}); swapped || err != nil {
-			return master, r, err
-		}
-	}
-	return replication{}, roll{}, kv.NotYet("waiting a moment for the count of replicas to settle")
 }
 
 // mayWait reports whether WAIT can follow a write. The answer holds until the next Check.

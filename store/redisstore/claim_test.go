@@ -2,6 +2,7 @@ package redisstore_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -42,6 +43,23 @@ func waits(t *testing.T, err error, reason string) {
 	if !kv.IsNotYet(err) || !strings.Contains(err.Error(), reason) {
 		t.Fatalf("got error %v, want a wait with %q", err, reason)
 	}
+}
+
+// unconfirmed wants a claim to have been written, and to wait for a replica.
+func unconfirmed(t *testing.T, err error, replica *testserver.Server) *kv.Unconfirmed {
+	t.Helper()
+	late, ok := errors.AsType[*kv.Unconfirmed](err)
+	if !ok || !strings.Contains(err.Error(), replica.Addr()) {
+		t.Fatalf("got error %v, want a write that waits for %s", err, replica.Addr())
+	}
+	return late
+}
+
+func noted(roll string) error {
+	if !strings.Contains(roll, "missing") {
+		return fmt.Errorf("the roll has no miss: %s", roll)
+	}
+	return nil
 }
 
 // refused wants a claim to fail before it writes, and a plain swap to succeed.
@@ -131,21 +149,32 @@ func TestClaimsWaitForReplicas(t *testing.T) {
 			}
 
 			trial.Must(t, g.Stall())
-			waits(t, claim(t.Context(), s, 0), "has not confirmed")
-			refused(t, s, 0, "more for a replica: 0 of")
+			late := unconfirmed(t, claim(t.Context(), s, 0), g.Replicas()[0])
+			trial.Eventually(t, func(ctx context.Context) error {
+				if ok, err := late.Confirm(ctx); ok || !kv.IsNotYet(err) {
+					t.Fatalf("a claim that no replica has: %v, %v", ok, err)
+				}
+				return noted(storedRoll(t, g))
+			})
+			age(t, g, 5*time.Second)
+			refused(t, s, 0, g.Replicas()[0].Addr())
 			trial.Must(t, g.Mend())
+			trial.Eventually(t, func(ctx context.Context) error {
+				ok, err := late.Confirm(ctx)
+				if !ok && err == nil {
+					t.Fatal("a claim that all replicas have is given up")
+				}
+				return err
+			})
 			settle(t, g, s)
 
 			g.Replicas()[0].Kill()
 			trial.Eventually(t, func(ctx context.Context) error {
-				if err := s.Check(ctx); err != nil || strings.Contains(storedRoll(t, g), "missing") {
-					return err
-				}
-				return errors.New("Check has not noted the missing replica")
+				return cmp.Or(s.Check(ctx), noted(storedRoll(t, g)))
 			})
 			refused(t, s, 0, "more for a replica")
 			age(t, g, kv.ReplicaPatience)
-			trial.Must(t, claim(t.Context(), s, time.Minute))
+			trial.Eventually(t, func(ctx context.Context) error { return claim(ctx, s, time.Minute) })
 		})
 	}
 }
@@ -156,7 +185,7 @@ func TestPromotion(t *testing.T) {
 	old, claimed := g.Primary(), trial.Load(t, onOld, "c")
 	trial.Must(t, g.Cut())
 	trial.Must(t, g.Promote())
-	refused(t, onOld, 0, "more for a replica: 0 of 1")
+	refused(t, onOld, 0, g.Primary().Addr())
 
 	_, s := connect(t, g.Primary().Addr())
 	if got := trial.Load(t, s, "c"); !bytes.Equal(got, claimed) {
@@ -200,11 +229,11 @@ func TestANewReplicaDoesNotStandInForThePromotedOne(t *testing.T) {
 	client.AddHook(unheard{addr: newcomer.Options().Addr, until: new(atomic.Bool)}.promoting(func() {
 		do(t, admin(t, g.Replicas()[0]), "replicaof no one")
 	}))
-	waits(t, claim(t.Context(), racing, 0), "has not confirmed")
+	unconfirmed(t, claim(t.Context(), racing, 0), g.Replicas()[0])
 	trial.Eventually(t, func(ctx context.Context) error {
 		if err := claim(ctx, s, 0); err == nil {
 			t.Fatal("the old master took a claim that the new one lacks")
-		} else if !strings.Contains(err.Error(), "1 of 2 are in sync") {
+		} else if !strings.Contains(err.Error(), "catch up: "+g.Replicas()[0].Addr()) {
 			return err
 		}
 		return nil
@@ -321,7 +350,7 @@ func TestWaitWithWaitAOFAndAShortTimeout(t *testing.T) {
 	s := on(t, client)
 	settle(t, g, s)
 	trial.Must(t, g.Stall())
-	waits(t, claim(t.Context(), s, 0), "has not confirmed")
+	unconfirmed(t, claim(t.Context(), s, 0), g.Replicas()[0])
 }
 
 // noScriptedInfo is a server that forbids INFO to scripts.
@@ -378,7 +407,10 @@ func TestClaimsThatCannotWaitGoOn(t *testing.T) {
 	g, _ := replicated(t, testserver.Redis)
 	trial.Must(t, g.Cut())
 	goesOn(withoutWait(g.Primary()), redisstore.Options{}, "+wait")
-	goesOn(ownClient(t, g), redisstore.Options{Unsafe: true}, "")
+
+	unsafe, err := redisstore.New(admin(t, g.Primary()), redisstore.Options{Unsafe: true})
+	trial.Must(t, err)
+	refused(t, unsafe, 0, "more for a replica") // to accept a risk turns off no protection
 }
 
 func TestOnlyClaimsNeedTheRoll(t *testing.T) {

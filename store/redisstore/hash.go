@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/roll"
 )
 
 // Reads are scripts too, so that no client serves them from a replica or from
@@ -20,13 +21,6 @@ var (
 	scanScript = redis.NewScript(`local page = redis.call('HSCAN', KEYS[1], ARGV[1], 'MATCH', ARGV[2], 'COUNT', 2048)
 table.insert(page[2], page[1])
 return page[2]`)
-	pickScript = redis.NewScript(`local page = {}
-for _, field in ipairs(ARGV) do
-	local value = redis.call('HGET', KEYS[1], field)
-	if value then page[#page+1] = field; page[#page+1] = value end
-end
-page[#page+1] = '0'
-return page`)  // as the last page of a scan
 )
 
 // A hash is the remote.Backend.
@@ -35,6 +29,7 @@ type hash struct {
 	cluster *redis.ClusterClient // what client is or wraps, if it is one
 	key     string
 	unsafe  bool
+	roll    *roll.Caller
 
 	awaitSync atomic.Bool          // set by Check: a write is durable only after WAITAOF
 	waits     atomic.Pointer[bool] // whether WAIT works; cleared by Check
@@ -58,6 +53,9 @@ func (h *hash) now(ctx context.Context) (time.Time, error) {
 }
 
 func (h *hash) Load(ctx context.Context, key string) ([]byte, error) {
+	if key == kv.StandingKey {
+		return h.standing(ctx)
+	}
 	value, err := loadScript.Run(ctx, h.client, []string{h.key}, key).Text()
 	if errors.Is(err, redis.Nil) {
 		return nil, nil
@@ -70,11 +68,7 @@ func (h *hash) Load(ctx context.Context, key string) ([]byte, error) {
 func (h *hash) List(ctx context.Context, prefix string) (map[string][]byte, error) {
 	found := map[string][]byte{}
 	for cursor := "0"; ; {
-		script, args := scanScript, []string{cursor, prefix + "*"}
-		if keys := kv.Wanted(ctx); keys != nil {
-			script, args = pickScript, keys
-		}
-		page, err := script.Run(ctx, h.client, []string{h.key}, args).StringSlice()
+		page, err := scanScript.Run(ctx, h.client, []string{h.key}, cursor, prefix+"*").StringSlice()
 		if err != nil {
 			return nil, err
 		}
@@ -92,8 +86,8 @@ func (h *hash) List(ctx context.Context, prefix string) (map[string][]byte, erro
 
 func (h *hash) CompareAndSwap(ctx context.Context, key string, old, new []byte) (bool, error) {
 	w := write{field: key, old: old, new: new}
-	if term, isClaim := kv.ClaimOf(ctx); isClaim && !h.unsafe {
-		return h.claim(ctx, w, term)
+	if claim, isClaim := kv.ClaimOf(ctx); isClaim {
+		return h.claim(ctx, w, claim.Term)
 	}
-	return h.swap(ctx, w)
+	return h.plainly(ctx, w)
 }

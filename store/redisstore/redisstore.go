@@ -21,6 +21,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/roll"
 	"github.com/firn-id/firn/store/internal/remote"
 )
 
@@ -28,8 +29,8 @@ import (
 type Options struct {
 	// Key names the hash that holds the records. Default "firn".
 	Key string
-	// Unsafe accepts any settings for persistence and eviction, and waits for no
-	// replica, though a restart, a full server or a failover can then make IDs repeat.
+	// Unsafe accepts any settings for persistence and eviction, though a restart or a
+	// full server can then make IDs repeat.
 	Unsafe bool
 }
 
@@ -48,8 +49,11 @@ func New(client redis.UniversalClient, opts Options) (*Store, error) {
 		return nil, err
 	}
 	h := &hash{client: client, key: cmp.Or(opts.Key, "firn"), unsafe: opts.Unsafe}
+	h.roll = roll.New(server{h}, rollField, "remove that field of the hash with HDEL while all replicas are in sync")
 	h.cluster, _ = unwrap(client).(*redis.ClusterClient)
-	return &Store{remote.New("redisstore", h, opts.Unsafe), h}, nil
+	s := &Store{remote.New("redisstore", h, opts.Unsafe), h}
+	s.remote.Explain = h.explain
+	return s, nil
 }
 
 // Now implements firn.StoreClock.

@@ -4,12 +4,13 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/firn-id/firn/internal/roll"
 )
 
 // readScript gives the roll, and the time and the state of replication that go
@@ -21,8 +22,12 @@ if type(info) ~= 'string' or time.err then return {roll} end
 if info:find('\nrole:slave', 1, true) then return redis.error_reply('READONLY the server is a replica') end
 return {roll, info, time[1], time[2]}`)
 
-// maxLag is how many seconds a replica may have been silent. It reports every second.
-const maxLag = 3
+const (
+	// maxLag is how many seconds a replica may have been silent. It reports every second.
+	maxLag = 3
+	// maxReplicas is how many of a master's replicas are looked at.
+	maxReplicas = 1000
+)
 
 // A replication is what a master says about itself and its replicas.
 type replication struct {
@@ -31,28 +36,11 @@ type replication struct {
 	// the first replica, and long after the last has left. A promotion keeps the old
 	// name as formerID, and the others clear that.
 	id, formerID string
-	offset       int64      // how far the master's writes have come
-	connected    int        // how many replicas there are, in whatever state
-	heard        []follower // those that are online and not silent
-	hidden       bool       // the server leaves out some of this, as a managed one may
-	scripted     bool       // a script could read it, so a write can check id
-}
-
-// A follower is a replica as its master sees it.
-type follower struct {
-	addr   string
-	offset int64 // how far it has confirmed the master's writes
-}
-
-// beyond returns the sorted addresses of the replicas that have confirmed more than offset.
-func (r replication) beyond(offset int64) (addrs []string) {
-	for _, f := range r.heard {
-		if f.offset > offset {
-			addrs = append(addrs, f.addr)
-		}
-	}
-	slices.Sort(addrs)
-	return addrs
+	offset       int64          // how far the master's writes have come
+	connected    int            // how many replicas there are, in whatever state
+	heard        []roll.Replica // those that are online and have reported
+	hidden       bool           // the server leaves out some of this, as a managed one may
+	scripted     bool           // a script could read it, so a write can check id
 }
 
 // readReplication returns the master's state and the stored roll, which is empty
@@ -109,8 +97,8 @@ func parseReplication(info string, now time.Time) replication {
 		offset, lag := number(replica["offset"]), number(replica["lag"])
 		if replica["state"] == "" || offset < 0 || lag < 0 {
 			r.hidden = true
-		} else if replica["state"] == "online" && lag <= maxLag {
-			r.heard = append(r.heard, follower{net.JoinHostPort(replica["ip"], replica["port"]), offset})
+		} else if replica["state"] == "online" && offset > 0 {
+			r.heard = append(r.heard, roll.Replica{Name: net.JoinHostPort(replica["ip"], replica["port"]), Position: offset, Away: lag > maxLag})
 		}
 	}
 	return r
@@ -123,15 +111,4 @@ func number(text string) int64 {
 		return -1
 	}
 	return n
-}
-
-// lone reports whether the master has no replica and shows no sign of having been one.
-func (r replication) lone() bool { return r.connected <= 0 && r.formerID == "" }
-
-// checkableID returns id if a write can check it.
-func (r replication) checkableID() string {
-	if !r.scripted {
-		return ""
-	}
-	return r.id
 }

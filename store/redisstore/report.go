@@ -21,24 +21,23 @@ func (h *hash) reportFailover(ctx context.Context, a *remote.Audit, n node) erro
 	case r.connected == 0 && n.adrift():
 		a.Unknown(checkup.Failover, "this client does not show which node of the cluster holds the hash", "pass the *redis.ClusterClient itself")
 		return nil
-	case r.connected == 0:
-		a.OK(checkup.Failover, "the server has no replica, and so no failover")
-		return nil
-	case h.unsafe: // Check has said so
-		return nil
 	}
 	switch hindrance, err := h.probeWait(ctx); {
 	case err != nil:
 		return err
-	case hindrance != "":
+	case hindrance != "" && r.connected > 0:
 		cause, remedy, _ := strings.Cut(hindrance, "; ")
 		a.Risk(checkup.Failover, "a failover can repeat IDs, since "+cause, remedy)
+		return nil
 	case len(r.heard) < r.connected:
-		a.Risk(checkup.Failover, fmt.Sprintf("%d of %d replicas are in sync: a failover to another one can repeat IDs", len(r.heard), r.connected),
-			"mend or remove those that are not")
-	default:
-		a.OK(checkup.Failover, fmt.Sprintf("%d of %[1]d replicas are in sync, and claims wait for them: a failover repeats no ID", r.connected))
+		a.Risk(checkup.Failover, fmt.Sprintf("%d of %d replicas have finished their first sync: a failover to another one can repeat IDs",
+			len(r.heard), r.connected), "wait for the others, or remove them")
 	}
+	report, _ := checkup.Of(ctx)
+	if err := h.roll.Report(ctx, report); !denied(err) {
+		return err
+	}
+	a.Unknown(checkup.Failover, "this user cannot call the roll of replicas", "see the findings on privileges")
 	return nil
 }
 

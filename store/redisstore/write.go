@@ -8,6 +8,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/roll"
 )
 
 // swapScript takes the first four fields of a write. An empty old value stands
@@ -25,8 +26,6 @@ const (
 	// syncWait is enough for appendfsync everysec, and below go-redis's default
 	// read time-out. It includes the wait for replicas.
 	syncWait = 2500 * time.Millisecond
-	// replicaWait is the longest that a claim waits for replicas after its write.
-	replicaWait = time.Second
 )
 
 // A write is one swap of a field.
@@ -48,63 +47,78 @@ func (h *hash) send(ctx context.Context, w write) (bool, error) {
 	return outcome(swap)
 }
 
-// swap makes a write, and returns true once it is on the disk and on w.replicas.
+// swap makes a write, and returns true once it is on the disk.
 func (h *hash) swap(ctx context.Context, w write) (bool, error) {
+	swapped, _, err := h.swapAndWait(ctx, w)
+	return swapped, err
+}
+
+// An aftermath is the master's state just after a write, and how many replicas then confirmed that.
+type aftermath struct {
+	replication
+	confirmed int
+}
+
+// swapAndWait is swap, and also waits a while for w.replicas.
+func (h *hash) swapAndWait(ctx context.Context, w write) (swapped bool, after aftermath, err error) {
 	awaitSync := h.awaitSync.Load()
 	if !awaitSync && w.replicas == 0 {
-		return h.send(ctx, w)
+		swapped, err = h.send(ctx, w)
+		return swapped, after, err
 	}
 
 	// WAIT and WAITAOF cover the writes of their own connection, hence the pipeline.
 	// A client repeats a pipeline only as a whole, which the swap does not let it.
 	master, err := h.master(ctx)
 	if err != nil {
-		return false, err
+		return false, after, err
 	}
 	pipe, swap := master.Pipeline(), newSwap(ctx, h.key, w)
 	_ = pipe.Process(ctx, swap) // only queues
+	var info *redis.StringCmd
 	var confirmed, synced *redis.Cmd
 	syncLimit := syncWait
 	if w.replicas > 0 {
 		limit := replicaLimit(master)
-		confirmed = pipe.Do(ctx, "wait", w.replicas, limit.Milliseconds())
+		info, confirmed = pipe.Info(ctx, "replication"), pipe.Do(ctx, "wait", w.replicas, limit.Milliseconds())
 		syncLimit -= limit
 	}
 	if awaitSync {
 		synced = pipe.Do(ctx, "waitaof", 1, 0, syncLimit.Milliseconds())
 	}
 	if _, err := pipe.Exec(ctx); err != nil {
-		return false, err
+		return false, after, err
 	}
 	if swapped, err := outcome(swap); !swapped {
-		return false, err
-	}
-	if confirmed != nil {
-		if n, err := confirmed.Int(); err != nil || n < w.replicas {
-			return false, errUnconfirmed
-		}
+		return false, after, err
 	}
 	if synced != nil {
 		if n, err := synced.Int64Slice(); err != nil || len(n) == 0 || n[0] < 1 {
-			return false, fmt.Errorf("the server did not sync the write within %v: set appendfsync always", syncLimit)
+			return false, after, fmt.Errorf("the server did not sync the write within %v: set appendfsync always", syncLimit)
 		}
 	}
-	return true, nil
+	if confirmed != nil {
+		after.replication = parseReplication(info.Val(), time.Time{})
+		after.confirmed, err = confirmed.Int()
+	}
+	return err == nil, after, err
 }
 
 // replicaLimit keeps WAIT well within the client's read time-out, and above zero,
 // which would mean for ever.
 func replicaLimit(master redis.UniversalClient) time.Duration {
 	if client, ok := master.(interface{ Options() *redis.Options }); ok && client.Options().ReadTimeout > 0 {
-		return max(min(client.Options().ReadTimeout/3, replicaWait), time.Millisecond)
+		return max(min(client.Options().ReadTimeout/3, roll.ConfirmWait), time.Millisecond)
 	}
-	return replicaWait
+	return roll.ConfirmWait
 }
+
+const errOtherMaster = kv.NotYet("waiting a moment for the client to settle on one master: it has changed during the call")
 
 func outcome(swap swapCmd) (bool, error) {
 	n, err := swap.Int()
 	if n < 0 {
-		return false, kv.NotYet("waiting a moment for the client to settle on one master: it has changed during the call")
+		return false, errOtherMaster
 	}
 	return n == 1, err
 }

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/firn-id/firn"
-	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/names"
 )
 
@@ -167,13 +166,6 @@ func listIsWhole(s subject) {
 	}
 	s.lists("ns/workers/", all)
 	s.lists("ns/workers/1", all)
-
-	// firn's own stores can be told which keys matter; others list all, as above.
-	got, err := s.store.List(kv.Wanting(s.Context(), []string{"ns/workers/7", "ns/workers/none", "ns/workers/70"}), "ns/workers/")
-	two := map[string][]byte{"ns/workers/7": all["ns/workers/7"], "ns/workers/70": all["ns/workers/70"]}
-	if err != nil || !maps.EqualFunc(got, two, bytes.Equal) && !maps.EqualFunc(got, all, bytes.Equal) {
-		s.Errorf("List of chosen keys gave %d records and %v; want those that exist, or all", len(got), err)
-	}
 }
 
 func badArguments(s subject) {

@@ -97,6 +97,16 @@ func (c *choice) surveyed(i, beside int, role mysqlrole.Role) (bothWrite bool) {
 	return true
 }
 
+// prefer makes a host the current one, since the store has found it to be the primary.
+func (c *choice) prefer(i int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.current != none && c.current != i {
+		c.hosts[c.current].former, c.hosts[c.current].heir = true, false
+	}
+	c.current = i
+}
+
 func (c *choice) inUse() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/firn-id/firn/internal/checkup"
 	"github.com/firn-id/firn/internal/storeurl/mysqlrole"
 	"github.com/firn-id/firn/internal/storeurl/primary"
 )
@@ -36,25 +35,16 @@ type several struct {
 	warn     sync.Once
 }
 
-func newSeveral(hosts []driver.Connector, table string) *several {
+func newSeveral(names []string, hosts []driver.Connector, table string) *several {
 	s := &several{hosts: hosts, table: cmp.Or(table, "firn_records"), choice: choice{hosts: make([]known, len(hosts)), current: none}}
-	var candidates []driver.Connector
+	var candidates []primary.Candidate
 	for i, host := range hosts {
-		candidates = append(candidates, candidate{host, s, i})
+		candidates = append(candidates, primary.Candidate{
+			Name: names[i], Primary: candidate{host, s, i}, Any: host, Preferred: func() { s.choice.prefer(i) },
+		})
 	}
 	s.Connector = primary.New(candidates, hostLimit)
 	return s
-}
-
-// Connect implements driver.Connector. For an operator's report it waits for a survey.
-func (s *several) Connect(ctx context.Context) (driver.Conn, error) {
-	conn, err := s.Connector.Connect(ctx)
-	if report, _ := checkup.Of(ctx); report != nil && err == nil {
-		if current := s.choice.inUse(); current != none && s.survey(ctx, current) {
-			report.Add(checkup.Unsafe, checkup.Failover, twoWriters, mysqlrole.Promote)
-		}
-	}
-	return conn, err
 }
 
 // meet connects to a host and asks for its role.

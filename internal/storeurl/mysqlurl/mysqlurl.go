@@ -9,6 +9,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/firn-id/firn/internal/storeurl"
+	"github.com/firn-id/firn/internal/storeurl/primary"
 )
 
 // Open returns a pool whose sessions have autocommit on. It touches no server,
@@ -60,9 +61,9 @@ func OpenParsed(u *storeurl.URL, table string) (*sql.DB, error) {
 			return nil, storeurl.Bad("%w", err)
 		}
 		if len(addrs) == 1 {
-			return sql.OpenDB(connector), nil
+			return sql.OpenDB(primary.Bounded(connector, cmp.Or(config.Timeout, primary.LoneLimit))), nil
 		}
 		hosts = append(hosts, connector)
 	}
-	return sql.OpenDB(newSeveral(hosts, table)), nil
+	return sql.OpenDB(newSeveral(addrs, hosts, table)), nil
 }

@@ -40,7 +40,7 @@ func (s *server) Close() error { s.open.Add(-1); return nil }
 func TestWhichHostIsUsedAndWhen(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		first, second := &server{}, &server{delay: time.Millisecond}
-		c := New([]driver.Connector{first, second}, patience)
+		c := New([]Candidate{{Primary: first, Any: first}, {Primary: second, Any: second}}, patience)
 		defer c.Close()
 		timedOut, readOnly := errors.New("timed out"), errors.New("read-only")
 		for _, step := range []struct {

@@ -33,10 +33,17 @@ func TestFailovers(t *testing.T) {
 		f := newFleet(w, seed, total)
 		f.journals, f.stalls, f.cfg.MaxWorkers = true, true, pick(f.rng, 1, 4)
 		f.run(f.guard.Inside)
+		first := map[firn.ID]*member{}
 		for _, m := range f.members {
+			for _, id := range m.issued {
+				if other := first[id]; other != nil {
+					w.Fatalf("%+v came twice; %s\n%s\n%s", fleetLayout.Decode(id), f.story, m.log.String(), other.log.String())
+				}
+				first[id] = m
+			}
 			w.note(m.issued...)
 			// A claim that no replica confirmed, and a journal's grant, may look used and not be.
-			if len(m.spans(overlapLine)) > 0 && f.guard == replicated.Grace && !f.journalled {
+			if len(m.spans(overlapLine)) > 0 && f.guard != replicated.Wait && !f.journalled {
 				w.Errorf("an overlap was reported where there was none:\n%s", m.log.String())
 			}
 		}
@@ -97,6 +104,7 @@ type fleet struct {
 	journals, stalls bool // may be drawn
 	journalled       bool // some host has a journal
 
+	story    string
 	trouble  time.Time     // when the replica first lags
 	promoted time.Time     // and when it is promoted
 	over     chan struct{} // closed when no process is to start or stop any more
@@ -109,8 +117,8 @@ type fleet struct {
 func newFleet(w *world, seed uint64, total *tally) *fleet {
 	rng := rand.New(rand.NewPCG(seed, 6))
 	f := &fleet{w: w, total: total, rng: rng, guarded: true, over: make(chan struct{}), ended: make(chan struct{})}
-	f.guard = pick(rng, replicated.Grace, replicated.Grace, replicated.Wait)
-	f.cluster = replicated.New(f.guard)
+	f.guard = pick(rng, replicated.Grace, replicated.Slots, replicated.Hosts, replicated.Wait)
+	f.cluster = replicated.NewWith(f.guard, 1+rng.IntN(2))
 	f.cfg = firn.Config{
 		Layout: fleetLayout, Workers: pick(rng, "0", "0-1", "0-1", "0-3"), MaxWait: fleetTick,
 		Reserve: pick(rng, 0, 0, 2*time.Second, 20*time.Second, 30*time.Second),
@@ -137,6 +145,7 @@ func (f *fleet) run(draw func(*rand.Rand) replicated.Failover) {
 	}
 	time.Sleep(time.Until(f.trouble))
 	for _, failover := range failovers {
+		f.story += fmt.Sprintf("%s at %s: %+v; ", f.guard, time.Now().Format(time.TimeOnly), failover)
 		f.cluster.FailOver(failover)
 		time.Sleep(pick(f.rng, 0, 3*time.Second, 12*time.Second))
 	}
@@ -145,6 +154,7 @@ func (f *fleet) run(draw func(*rand.Rand) replicated.Failover) {
 	time.Sleep(5 * time.Second)
 	close(f.ended)
 	hosts.Wait()
+	time.Sleep(time.Second) // a give-back that hangs outlasts Close
 }
 
 // sleep returns false, early, once end is closed.
@@ -169,6 +179,9 @@ type member struct {
 // live runs one process from its start to its end.
 func (f *fleet) live(rng *rand.Rand, host settings.Machine, journal firn.Store) {
 	pool := f.cluster.Connect(replicated.Any, rng.Uint64())
+	if f.stalls && rng.IntN(4) == 0 {
+		pool.Hanging()
+	}
 	link, disk := &stalling{Store: faultstore.New(pool, 0), Pool: pool}, faultstore.New(journal, 0)
 	m := &member{cfg: f.cfg}
 	m.cfg.Store, m.cfg.Logger = link, slog.New(slog.NewTextHandler(&m.log, nil))

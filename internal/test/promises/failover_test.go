@@ -220,7 +220,7 @@ func TestAHolderThatStaysWithTheOldMasterKeepsItsWorker(t *testing.T) {
 			link := d.link(replicated.Old)
 			d.hold(link)
 			d.rival(replicated.Next)
-			d.FailOver(replicated.Failover{Linger: 29 * second})
+			d.FailOver(replicated.Failover{Linger: 5 * time.Minute})
 			link.Set(faultstore.Down) // it never reaches the new one
 			time.Sleep(5 * time.Minute)
 		})
@@ -230,7 +230,7 @@ func TestAHolderThatStaysWithTheOldMasterKeepsItsWorker(t *testing.T) {
 func TestADeadReplicaStopsNoHolder(t *testing.T) {
 	inDuel(t, replicated.Wait, 2*second, func(d *duel) {
 		h := d.hold(d.link(replicated.Any))
-		d.LoseReplica()
+		d.Stop(true)
 		d.wantUndisturbed(h, "leased a worker")
 	})
 }
@@ -277,10 +277,47 @@ func TestTheWatchEnds(t *testing.T) {
 		writesIn := func(d time.Duration) uint64 {
 			before := p.Stats().StoreCalls
 			time.Sleep(d)
-			return p.Stats().StoreCalls - before
+			return (p.Stats().StoreCalls - before) / 2 // each follows a probe
 		}
 		if young, next := writesIn(17*second), writesIn(15*second); young != 8 || next > 2 {
-			w.Errorf("%d writes in the first 17 s and %d in the next 15, want 8 and up to 2", young, next)
+			w.Errorf("%d renewals in the first 17 s and %d in the next 15, want 8 and up to 2", young, next)
+		}
+	})
+}
+
+func TestTheWatchLastsUntilTheReplicasHaveTheClaim(t *testing.T) {
+	for _, guard := range []replicated.Guard{replicated.Slots, replicated.Hosts} {
+		for _, age := range []time.Duration{0, 10 * time.Minute} { // of the holder, when the replica stops
+			inDuel(t, guard, 5*time.Minute, func(d *duel) {
+				f := replicated.Failover{Lag: 5 * time.Minute, Linger: 5 * time.Minute}
+				if age == 0 {
+					d.fail(f)
+				}
+				h := d.hold(d.link(replicated.Old))
+				if time.Sleep(age); age > 0 {
+					d.fail(f)
+				}
+				time.Sleep(f.Lag)
+				d.rival(replicated.Next)
+				d.wantUndisturbed(h, "is written again")
+			})
+		}
+	}
+}
+
+func TestADeadStandbyStopsNoStart(t *testing.T) {
+	inDuel(t, replicated.Slots, 2*second, func(d *duel) {
+		d.Stop(true)
+		var h *holder
+		if took := timed(func() { h = d.hold(d.link(replicated.Any)) }); took > 0 {
+			d.Errorf("the start took %v", took)
+		}
+		if d.wantUndisturbed(h, "written_off=node1"); h.Stats().ReplicasWrittenOff != 1 {
+			d.Errorf("got %+v; want a replica written off", h.Stats())
+		}
+		d.Mend()
+		if d.wantUndisturbed(h, "no replica is written off"); h.Stats().ReplicasWrittenOff != 0 {
+			d.Errorf("got %+v; want no replica written off", h.Stats())
 		}
 	})
 }

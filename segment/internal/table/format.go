@@ -42,7 +42,7 @@ func NewFormat(name, text, zone string) (*Format, error) {
 func (f *Format) String() string { return fmt.Sprintf("%q in %s", f.Pattern, f.Zone) }
 
 func (t Store) formatKey(name string) string {
-	return t.Prefix() + "format/" + keyPart(name)
+	return t.prefix() + "format/" + keyPart(name)
 }
 
 // LoadFormat returns nil if the tag has no format.
@@ -77,5 +77,5 @@ func (t Store) ClaimFormat(ctx context.Context, old *Format, f Format) (bool, er
 	if old != nil {
 		oldValue = old.value
 	}
-	return t.store.Claim(ctx, t.formatKey(f.Tag), oldValue, value, 0)
+	return t.store.Swap(t.store.Claiming(ctx, kv.Claim{}), t.formatKey(f.Tag), oldValue, value)
 }

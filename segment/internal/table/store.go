@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"time"
@@ -34,9 +35,6 @@ func NewStore(client *kv.Client, namespace string, clock func() time.Time) Store
 	return Store{client, namespace, clock}
 }
 
-// Client returns the store, for a caller that lists raw records.
-func (t Store) Client() *kv.Client { return t.store }
-
 func (t Store) now() time.Time { return t.clock().UTC().Truncate(time.Millisecond) }
 
 var rowRecord = kv.Format{Version: 1, Remedy: `repair it, with "next" above every number in use`}
@@ -57,13 +55,12 @@ type record struct {
 
 var plainTag = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 
-// Prefix starts all keys of the table.
-func (t Store) Prefix() string { return t.namespace + "/tags/" }
+func (t Store) prefix() string { return t.namespace + "/tags/" }
 
-func (t Store) tagPrefix() string { return t.Prefix() + "name/" }
+func (t Store) tagPrefix() string { return t.prefix() + "name/" }
 
 func (t Store) periodPrefix(u pattern.Unit) string {
-	return t.Prefix() + u.String() + "/"
+	return t.prefix() + u.String() + "/"
 }
 
 // keyPart returns what stands for a tag in a key.
@@ -75,8 +72,7 @@ func keyPart(name string) string {
 	return "_" + hex.EncodeToString(sum[:])
 }
 
-// Key returns where a row is kept.
-func (t Store) Key(id RowID) string {
+func (t Store) key(id RowID) string {
 	if id.Day != "" {
 		return t.periodPrefix(pattern.UnitOf(id.Day)) + keyPart(id.Tag) + "/" + id.Day
 	}
@@ -84,12 +80,12 @@ func (t Store) Key(id RowID) string {
 }
 
 func (t Store) Load(ctx context.Context, id RowID) (*Row, error) {
-	key := t.Key(id)
+	key := t.key(id)
 	value, err := t.store.Load(ctx, key)
 	if err != nil || value == nil {
 		return nil, err
 	}
-	return t.Decode(key, value)
+	return t.decode(key, value)
 }
 
 func (t Store) List(ctx context.Context) ([]Tag, error) {
@@ -99,7 +95,7 @@ func (t Store) List(ctx context.Context) ([]Tag, error) {
 	}
 	tags := make([]Tag, 0, len(values))
 	for key, value := range values {
-		r, decodeErr := t.Decode(key, value)
+		r, decodeErr := t.decode(key, value)
 		if decodeErr != nil {
 			err = decodeErr
 			continue
@@ -122,7 +118,7 @@ func (t Store) ListPeriods(ctx context.Context, u pattern.Unit, name string) (ma
 	}
 	rows := make(map[RowID]Tag, len(values))
 	for key, value := range values {
-		r, decodeErr := t.Decode(key, value)
+		r, decodeErr := t.decode(key, value)
 		if decodeErr != nil {
 			err = decodeErr
 			continue
@@ -147,27 +143,25 @@ func (t Store) Swap(ctx context.Context, id RowID, old *Row, to Change) (*Row, e
 	if old != nil {
 		oldValue = []byte(old.Version)
 	}
-	var ok bool
 	if to.Claim {
-		ok, err = t.store.Claim(ctx, t.Key(id), oldValue, value, 0)
-	} else {
-		ok, err = t.store.Swap(ctx, t.Key(id), oldValue, value)
+		ctx = t.store.Claiming(ctx, kv.Claim{})
 	}
-	if !ok {
+	ok, err := t.store.Swap(ctx, t.key(id), oldValue, value)
+	if _, late := errors.AsType[*kv.Unconfirmed](err); !ok && !late {
 		return nil, err
 	}
-	return &Row{tag, to.History, string(value)}, nil
+	return &Row{tag, to.History, string(value)}, err
 }
 
-// Decode returns the row in the record under key, or kv.ErrUnusable.
-func (t Store) Decode(key string, value []byte) (*Row, error) {
+// decode returns the row in the record under key, or kv.ErrUnusable.
+func (t Store) decode(key string, value []byte) (*Row, error) {
 	var r record
 	err := json.Unmarshal(value, &r) // reads the version even if another field has changed its type
 	tag := Tag{
 		Name: r.Tag, Next: r.Next, Step: r.Step, Offset: r.Offset, Increment: r.Increment,
 		Description: r.Description, Written: r.Written,
 	}
-	if err != nil || tag.Check() != nil || t.Key(RowID{r.Tag, r.Day}) != key {
+	if err != nil || tag.Check() != nil || t.key(RowID{r.Tag, r.Day}) != key {
 		err = fmt.Errorf("it reads %.200q", value)
 	}
 	if err := t.store.Check(rowRecord, key, r.Version, err); err != nil {

@@ -21,7 +21,8 @@ type Table interface {
 
 	// Swap replaces old, or creates the row if old is nil. It returns
 	// the new row once that is durable, and nil if the row certainly was not
-	// old. After an error the write may have landed, or may yet land.
+	// old. After an error the write may have landed, or may yet land. With a
+	// kv.Unconfirmed it returns the row too.
 	Swap(ctx context.Context, id RowID, old *Row, to Change) (*Row, error)
 }
 
@@ -59,16 +60,11 @@ type Row struct {
 // The zero digest is no row's.
 type Digest [16]byte
 
-// DigestOf returns the digest of a version.
-func DigestOf(version []byte) Digest {
-	sum := sha256.Sum256(version)
-	return Digest(sum[:16])
-}
-
 // Digest may be called on a nil row.
 func (r *Row) Digest() Digest {
 	if r == nil {
 		return Digest{}
 	}
-	return DigestOf([]byte(r.Version))
+	sum := sha256.Sum256([]byte(r.Version))
+	return Digest(sum[:16])
 }

@@ -50,6 +50,9 @@ type Checked interface {
 // A Store makes a firn.Store of a Backend. It checks the backend before the
 // first call, after a call that failed, and when the last check has aged.
 type Store struct {
+	// Explain, if set before the first call, may add to each error.
+	Explain func(error) error
+
 	name    string
 	backend Backend
 	unsafe  bool     // the Unsafe option
@@ -120,7 +123,12 @@ func (s *Store) CompareAndSwap(ctx context.Context, key string, old, new []byte)
 		return false, ctx.Err() // no value is empty, and drivers confuse empty with NULL
 	}
 	old, new = bytes.Clone(old), bytes.Clone(new)
-	return Call(ctx, s, func(ctx context.Context) (bool, error) { return s.backend.CompareAndSwap(ctx, key, old, new) })
+	swapped, err := Call(ctx, s, func(ctx context.Context) (bool, error) { return s.backend.CompareAndSwap(ctx, key, old, new) })
+	if u, ok := errors.AsType[*kv.Unconfirmed](err); ok {
+		confirm := u.Confirm
+		u.Confirm = func(ctx context.Context) (bool, error) { return Call(ctx, s, confirm) }
+	}
+	return swapped, err
 }
 
 // Call runs op once the backend has passed its check.
@@ -131,6 +139,9 @@ func Call[T any](ctx context.Context, s *Store, op func(context.Context) (T, err
 		if result, err = Detach(ctx, op); err != nil && !errors.Is(err, context.Canceled) && !kv.IsNotYet(err) {
 			s.passed.Store(nil)
 		}
+	}
+	if err != nil && s.Explain != nil {
+		err = s.Explain(err)
 	}
 	if err != nil {
 		err = fmt.Errorf("%s: %w", s.name, err)

@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/firn-id/firn/store/internal/remote"
@@ -71,9 +72,10 @@ func (t *Table) onPrimary(ctx context.Context, repeatable bool, op func(*sql.Con
 			}
 			defer conn.Close()
 			err = op(conn)
-			demoted = err != nil && (errors.Is(err, errReplica) || errors.Is(err, errSubscriber) || t.dialect.Classify(err) == ReadOnly)
+			demoted = err != nil && (errors.Is(err, errReplica) || errors.Is(err, errSubscriber) || errors.Is(err, errDeposed) ||
+				t.dialect.Classify(err) == ReadOnly)
 			if demoted {
-				_ = conn.Raw(func(any) error { return driver.ErrBadConn }) // which keeps it out of the pool
+				discard(conn)
 			}
 			return err
 		})
@@ -82,6 +84,33 @@ func (t *Table) onPrimary(ctx context.Context, repeatable bool, op func(*sql.Con
 			return err
 		}
 	}
+}
+
+// discard closes a connection, and keeps it out of the pool.
+func discard(conn *sql.Conn) { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }
+
+// freshConn returns a connection that the pool has had to open, so that it leads where the
+// server's name does now. It holds the idle ones for a moment, and replaces the oldest.
+func (t *Table) freshConn(ctx context.Context) (*sql.Conn, error) {
+	var held []*sql.Conn
+	release := sync.OnceFunc(func() {
+		for _, conn := range held {
+			conn.Close()
+		}
+	})
+	defer release()
+	for range t.DB.Stats().Idle {
+		conn, err := t.DB.Conn(ctx)
+		if err != nil {
+			return nil, err
+		}
+		held = append(held, conn)
+	}
+	if len(held) > 0 {
+		discard(held[len(held)-1])
+	}
+	defer time.AfterFunc(10*time.Millisecond, release).Stop() // by then the pool is dialling, which can hang
+	return t.DB.Conn(ctx)
 }
 
 // retry repeats op while it loses races.

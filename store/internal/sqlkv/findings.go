@@ -9,9 +9,6 @@ import (
 	"github.com/firn-id/firn/store/internal/remote"
 )
 
-// GraceCovers says what a failover to an asynchronous replica would do.
-const GraceCovers = "a failover pauses new reservations for 10 s, and repeats nothing that running processes drew if it loses at most 10 s of writes"
-
 // Refuse returns a refusal of the form "cause: remedy", which no option waives. An
 // operator's report gets it as a finding too.
 func Refuse(a *remote.Audit, topic checkup.Topic, refusal error) error {
@@ -24,7 +21,7 @@ func Refuse(a *remote.Audit, topic checkup.Topic, refusal error) error {
 
 // StampedBy returns the history that the table was last seen on, or "" if it does not say.
 func (t *Table) StampedBy(ctx context.Context, conn *sql.Conn) (string, error) {
-	seen, err := t.lookOn(ctx, conn)
+	seen, err := t.lookOn(ctx, conn, HistoryKey)
 	if err != nil && t.dialect.Classify(err) != NoTable && t.dialect.Classify(err) != Denied {
 		return "", err
 	}

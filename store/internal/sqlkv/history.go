@@ -6,30 +6,47 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/firn-id/firn/internal/kv"
 )
 
-// HistoryKey is the key of the row that holds the stamp. It is no valid key of a
-// store, so no version of firn lists it or lets a caller write it.
-const HistoryKey = ".history"
+// The keys of the rows that hold the stamp and the roll of replicas. They are no valid
+// keys of a store, so no version of firn lists them or lets a caller write them.
+const HistoryKey, RollKey = ".history", ".replicas"
 
-// A History is how a dialect sees a failover. A server's history has a name, which
-// a failover changes and a restart does not.
+// A History is how a dialect sees its replicas and a failover. A server's history has a
+// name, which a failover changes and a restart does not.
 type History struct {
-	// Look returns a Fitness, the name, the server's time in Unix microseconds, and
-	// the value of HistoryKey or NULL.
-	Look string
-	// Insert and Update are the Dialect's with two more arguments, a name and a value
-	// of HistoryKey. They write only if the server has both, and return whether it
-	// has, and the number of rows. Without them, Look runs on the write's connection,
-	// in the place of BeforeWrite.
+	// These are expressions for a Fitness, the name, and the server's time in Unix microseconds.
+	Fitness, Name, Micros string
+	// Row is an expression for the value of the key in {key}, or NULL. Param stands for an argument.
+	Row, Param string
+	// Progress is the expressions for the fields of a progress, in their order.
+	Progress string
+
+	// Insert and Update are the Dialect's with two more arguments, a name and a value of
+	// HistoryKey; NULL is any. They write only if the server has both, and return whether it
+	// has, the number of rows, and whether it may have replicas. Without them, a look on the
+	// write's connection comes first.
 	Insert, Update string
 	// MayInherit, if set, is asked before a server replaces a stamp. It refuses one that
 	// has the table as a replica and not by a promotion.
 	MayInherit func(context.Context, *sql.Conn) error
+
+	// Replicas returns those that a primary shows, given its progress's last field.
+	Replicas func(ctx context.Context, conn *sql.Conn, shown []byte) (Shown, error)
+	// Role, if set, says of a server that takes writes whether it copies another all the same,
+	// and whether it is seen to have been promoted. Without it, every such server has been.
+	Role func(context.Context, *sql.Conn) (copies, promoted bool, err error)
+	// Reveal says how to let firn see a replica's position.
+	Reveal string
 }
+
+// RowOf returns the expression for the value of one of this package's keys.
+func (h *History) RowOf(key string) string { return strings.Replace(h.Row, "{key}", "'"+key+"'", 1) }
 
 // A stamp is the value of HistoryKey: the history that the table was last seen on.
 type stamp struct {
@@ -47,26 +64,23 @@ var stampFormat = kv.Format{Version: 1, Remedy: "delete that row, unless the dat
 type sight struct {
 	name string
 	now  time.Time
-	row  []byte // nil if there is no stamp
+	row  []byte // as a rule the stamp; nil if there is none
 }
 
-// look only reads.
-func (t *Table) look(ctx context.Context) (seen sight, err error) {
-	err = t.read(ctx, func(conn *sql.Conn) (err error) {
-		seen, err = t.lookOn(ctx, conn)
-		return err
-	})
-	return seen, err
-}
-
-func (t *Table) lookOn(ctx context.Context, conn *sql.Conn) (sight, error) {
+// lookOn reads a key's row.
+func (t *Table) lookOn(ctx context.Context, conn *sql.Conn, key string) (sight, error) {
 	var (
+		h       = t.dialect.History
 		fitness Fitness
 		name    string
 		micros  int64
 		row     sql.Null[[]byte]
 	)
-	err := conn.QueryRowContext(ctx, t.SQL(t.dialect.History.Look)).Scan(&fitness, &name, &micros, &row)
+	value, args := strings.Replace(h.Row, "{key}", h.Param, 1), []any{[]byte(key)}
+	if key == HistoryKey { // a driver may need two more round trips for an argument
+		value, args = h.RowOf(key), nil
+	}
+	err := conn.QueryRowContext(ctx, t.SQL("SELECT "+h.Fitness+", "+h.Name+", "+h.Micros+", "+value), args...).Scan(&fitness, &name, &micros, &row)
 	return sight{name, time.UnixMicro(micros).UTC(), orNil(row)}, cmp.Or(err, fitness.Err())
 }
 
@@ -82,6 +96,9 @@ func (t *Table) parse(row []byte) (s stamp, err error) {
 	return s, kv.NewClient(t).Check(stampFormat, "the row "+HistoryKey+" of "+t.Name, s.Version, damage)
 }
 
+// history tells two turns of one server apart.
+func (s stamp) history() string { return fmt.Sprint(s.Name, "/", s.Failovers) }
+
 // graceLeft is not positive once claims may go through.
 func (s stamp) graceLeft(now time.Time) time.Duration { return s.GraceFrom.Add(kv.Grace).Sub(now) }
 
@@ -93,7 +110,9 @@ func (seen sight) due(has, latest stamp) stamp {
 	next := stamp{Version: stampFormat.Version, Name: seen.name, Failovers: max(has.Failovers, latest.Failovers), GraceFrom: seen.now}
 	switch before := cmp.Or(has.Name, latest.Name); {
 	case before != "" && before != seen.name:
-		next.Failovers = max(has.Failovers+1, latest.Failovers)
+		if next.Failovers = max(has.Failovers+1, latest.Failovers); latest.Name != seen.name {
+			next.Failovers = max(has.Failovers, latest.Failovers) + 1
+		}
 	case has.Name == "": // the first use
 		next.GraceFrom = time.Time{}
 	case has.Failovers < latest.Failovers: // back on an earlier server, which has missed a stamp

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/firn-id/firn/internal/checkup"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/roll"
 	"github.com/firn-id/firn/store/internal/remote"
 )
 
@@ -79,9 +79,13 @@ type Table struct {
 	dialect *Dialect
 
 	warn   sync.Once
-	named  atomic.Bool // as the last check found
+	found  atomic.Pointer[Findings] // by the last check
 	memory memory
+	roll   *roll.Caller
+	hosts  hosts
 }
+
+func (t *Table) named() bool { return t.found.Load().Named }
 
 // DefaultTable is the name of a table that was given none.
 const DefaultTable = "firn_records"
@@ -98,7 +102,10 @@ func New(db *sql.DB, dialect *Dialect, name string) (*Table, error) {
 	if parts == nil || parts[1] != "" && !dialect.Schemas {
 		return nil, fmt.Errorf("table %.80q: use 1 to 63 of a-z, 0-9 and _, and start with no digit; only PostgreSQL takes schema.name", name)
 	}
-	return &Table{DB: db, Name: name, Schema: parts[1], dialect: dialect}, nil
+	t := &Table{DB: db, Name: name, Schema: parts[1], dialect: dialect, hosts: hostsOf(db)}
+	t.found.Store(new(Findings))
+	t.roll = roll.New(server{t}, "the row "+RollKey+" of "+name, "delete that row while all replicas are in sync")
+	return t, nil
 }
 
 // SQL puts the table's name into a statement.
@@ -106,18 +113,21 @@ func (t *Table) SQL(statement string) string {
 	return strings.ReplaceAll(statement, "{table}", strings.Replace(t.Name, ".", `"."`, 1))
 }
 
-// Check implements remote.Backend. It also stamps a new history, so that the grace
-// does not wait for the first claim, which may come days after the failover.
+// Check implements remote.Backend. It also stamps a new history and calls the roll, so that
+// their waits do not begin with the first claim, which may come days after their cause.
 func (t *Table) Check(ctx context.Context, a *remote.Audit) error {
 	var found Findings
 	err := t.read(ctx, func(conn *sql.Conn) (err error) {
 		found, err = t.dialect.Inspect(ctx, conn, t, a)
 		return err
 	})
+	if report, _ := checkup.Of(ctx); report != nil && found.Named && !errors.Is(err, errReplica) {
+		err = cmp.Or(err, t.describeReplicas(ctx, report))
+	}
 	if err != nil {
 		return err
 	}
-	t.named.Store(found.Named)
+	t.found.Store(&found)
 	if found.Lacks != "" && !a.Thorough() {
 		t.warn.Do(func() {
 			slog.Warn("firn: cannot tell when the database fails over, so promoting a replica that lags can repeat IDs",
@@ -128,14 +138,19 @@ func (t *Table) Check(ctx context.Context, a *remote.Audit) error {
 		return t.withTable(ctx, func() error { _, err := t.Load(ctx, "-"); return err })
 	}
 	var seen sight
-	if err := t.withTable(ctx, func() (err error) { seen, err = t.look(ctx); return err }); err != nil {
+	look := func() (err error) { seen, err = t.look(ctx); return err }
+	if err = t.withTable(ctx, look); (err == nil || errors.Is(err, errDeposed)) && t.findPrimary(ctx) {
+		err = look()
+	}
+	if err != nil {
 		return err
 	}
-	// Reads and plain swaps need no stamp, and a claim tries again and reports. So neither
+	// Reads and plain swaps need neither row, and a claim tries again and reports. So neither
 	// a user who may only read nor a commit that waits for a standby fails the check.
 	ctx, cancel := context.WithTimeout(ctx, stampLimit)
 	defer cancel()
 	_ = t.settle(ctx, seen)
+	_, _ = t.roll.Call(ctx)
 	return nil
 }
 
@@ -165,16 +180,29 @@ func (t *Table) withTable(ctx context.Context, read func() error) error {
 	return err
 }
 
-// Load implements remote.Backend. It asks for the server's fitness each time: on a
-// primary that was demoted, a record that the failover has lost still looks well.
-func (t *Table) Load(ctx context.Context, key string) ([]byte, error) {
-	var value sql.Null[[]byte]
-	err := t.read(ctx, func(conn *sql.Conn) error {
+// Load implements remote.Backend. It asks for the server's fitness and name each time: on
+// a primary that was replaced, a record that the failover has lost still looks well.
+func (t *Table) Load(ctx context.Context, key string) (value []byte, err error) {
+	if key == kv.StandingKey && t.dialect.History != nil {
+		return t.standing(ctx)
+	}
+	err = t.read(ctx, func(conn *sql.Conn) error {
+		if t.named() {
+			return t.inUse(ctx, conn, func(name string) error {
+				seen, err := t.lookOn(ctx, conn, key)
+				if value = seen.row; err == nil && seen.name != name {
+					return errMoved
+				}
+				return err
+			})
+		}
 		var fitness Fitness
-		err := conn.QueryRowContext(ctx, t.SQL(t.dialect.Load), []byte(key)).Scan(&fitness, &value)
+		var row sql.Null[[]byte]
+		err := conn.QueryRowContext(ctx, t.SQL(t.dialect.Load), []byte(key)).Scan(&fitness, &row)
+		value = orNil(row)
 		return cmp.Or(err, fitness.Err())
 	})
-	return orNil(value), t.unlessMissing(ctx, err)
+	return value, t.unlessMissing(ctx, err)
 }
 
 // unlessMissing makes a missing table an empty one for a caller who may not create it.
@@ -196,13 +224,9 @@ func orNil(value sql.Null[[]byte]) []byte {
 // List implements remote.Backend. It asks for a range, because LIKE gives '_'
 // a meaning; keys are ASCII, so 0xFF ends the range.
 func (t *Table) List(ctx context.Context, prefix string) (map[string][]byte, error) {
-	query, args := t.dialect.List, []any{[]byte(cmp.Or(prefix, "\x00")), []byte(prefix + "\xff")}
-	if keys := kv.Wanted(ctx); keys != nil {
-		query, args = byKeys(query, keys)
-	}
 	found := map[string][]byte{}
 	return found, t.retry(ctx, func() error {
-		rows, err := t.DB.QueryContext(ctx, t.SQL(query), args...)
+		rows, err := t.DB.QueryContext(ctx, t.SQL(t.dialect.List), []byte(cmp.Or(prefix, "\x00")), []byte(prefix+"\xff"))
 		if err != nil {
 			return t.unlessMissing(ctx, err)
 		}
@@ -218,28 +242,14 @@ func (t *Table) List(ctx context.Context, prefix string) (map[string][]byte, err
 	})
 }
 
-// byKeys puts keys in the place of a listing's range. It repeats some, so that drivers
-// have one statement to prepare whatever their number.
-func byKeys(list string, keys []string) (query string, args []any) {
-	head, condition, _ := strings.Cut(list, " WHERE ")
-	marks := make([]string, kv.MostWanted)
-	for i := range marks {
-		if marks[i] = "?"; strings.Contains(condition, "$1") {
-			marks[i] = "$" + strconv.Itoa(i+1)
-		}
-		args = append(args, []byte(keys[i%len(keys)]))
-	}
-	return head + " WHERE k IN (" + strings.Join(marks, ",") + ")", args
-}
-
 // CompareAndSwap implements remote.Backend.
 func (t *Table) CompareAndSwap(ctx context.Context, key string, old, new []byte) (swapped bool, err error) {
 	if _, readOnly := checkup.Of(ctx); readOnly {
 		return false, errors.New("a write was asked of a store that is open for reading only")
 	}
 	c := change{key, old, new}
-	if _, isClaim := kv.ClaimOf(ctx); isClaim && t.named.Load() {
-		swapped, err = t.claim(ctx, c)
+	if claim, isClaim := kv.ClaimOf(ctx); isClaim && t.named() {
+		swapped, err = t.claim(ctx, c, claim)
 	} else {
 		swapped, err = t.write(ctx, func(conn *sql.Conn) (int64, error) { return t.plainly(ctx, conn, c) })
 	}
@@ -264,8 +274,15 @@ func (c change) statement(insert, update string) (string, []any) {
 	return update, []any{c.new, []byte(c.key), c.old}
 }
 
-// plainly makes a change on whichever history the server has.
+// plainly makes a change whatever the stamp says.
 func (t *Table) plainly(ctx context.Context, conn *sql.Conn, c change) (rows int64, err error) {
+	if t.named() {
+		err = t.inUse(ctx, conn, func(name string) (err error) {
+			rows, _, err = t.writeOn(ctx, conn, name, nil, c)
+			return err
+		})
+		return rows, err
+	}
 	if t.dialect.BeforeWrite != nil {
 		after, err := t.dialect.BeforeWrite(ctx, conn)
 		if err != nil {

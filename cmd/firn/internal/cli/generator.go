@@ -18,6 +18,8 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/atomicnode"
 	"github.com/firn-id/firn/cachedgen"
+	"github.com/firn-id/firn/internal/checkup"
+	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/names"
 	"github.com/firn-id/firn/internal/settings"
 	"github.com/firn-id/firn/store"
@@ -45,7 +47,12 @@ func (f *storeFlags) open(cmd *cobra.Command) (store.Store, error) {
 	return f.openWith(cmd, func(url string) (store.Store, error) {
 		ctx, cancel := context.WithTimeout(cmd.Context(), storeTimeout)
 		defer cancel()
-		return store.Open(ctx, url)
+		st, err := store.Open(ctx, url)
+		if _, readOnly := checkup.Of(ctx); kv.IsFailingOver(err) && !readOnly && cmd.Context().Err() == nil {
+			fmt.Fprintln(cmd.ErrOrStderr(), "firn: waiting for Sentinel's failover")
+			return store.Open(cmd.Context(), url) // which has a limit of its own for that
+		}
+		return st, err
 	})
 }
 

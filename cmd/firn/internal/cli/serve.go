@@ -14,6 +14,7 @@ import (
 
 	"github.com/firn-id/firn/cmd/firn/internal/server"
 	"github.com/firn-id/firn/cmd/firn/internal/server/token"
+	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/segment"
 	"github.com/firn-id/firn/store"
 )
@@ -78,7 +79,7 @@ func (f *serveFlags) add(flags *pflag.FlagSet) {
 	f.counters.add(flags)
 }
 
-func (f *serveFlags) run(cmd *cobra.Command) error {
+func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 	if err := f.check(cmd); err != nil {
 		return err
 	}
@@ -109,8 +110,10 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer func() {
-		if err := set.Close(); err != nil { // which costs no more than a gap
-			log.Warn("firn: some counters keep a gap; --max-wait sets how long a stop gives back numbers", "error", err)
+		if closeErr := set.Close(); errors.Is(closeErr, kv.ErrMayRepeat) {
+			err = errors.Join(err, closeErr)
+		} else if closeErr != nil {
+			log.Warn("firn: some counters keep a gap; --max-wait sets how long a stop gives back numbers", "error", closeErr)
 		}
 	}()
 	gen, err := f.start(cmd)

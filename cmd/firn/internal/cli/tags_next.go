@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,12 +19,16 @@ const tagBatch = 32 * nextBatch
 
 // printTagged prints count numbers of a tag. It keeps no buffers, so that runs
 // side by side leave no gaps either.
-func printTagged(cmd *cobra.Command, flags *generatorFlags, where *counterFlags, tag string, dated bool, count int64, to firn.Encoding) error {
+func printTagged(cmd *cobra.Command, flags *generatorFlags, where *counterFlags, tag string, dated bool, count int64, to firn.Encoding) (err error) {
 	set, err := where.open(cmd, &flags.storeFlags, segment.Config{Reserve: -1, MaxWait: cmp.Or(flags.config.MaxWait, storeTimeout)})
 	if err != nil {
 		return err
 	}
-	defer set.Close()
+	defer func() {
+		if closeErr := set.Close(); errors.Is(closeErr, kv.ErrMayRepeat) { // a gap is no failure
+			err = closeErr
+		}
+	}()
 	patient := flags.config.MaxWait == 0
 	if dated {
 		return printDated(cmd, set.Set, tag, count, patient)
@@ -52,7 +57,7 @@ func printTagged(cmd *cobra.Command, flags *generatorFlags, where *counterFlags,
 func fillPatiently[T int64 | string](ctx context.Context, fill func(context.Context, []T) error, dst []T, patient bool) error {
 	for start := time.Now(); ; {
 		err := fill(ctx, dst)
-		if !patient || !kv.IsNotYet(err) || time.Since(start) > kv.ReplicaPatience+storeTimeout/2 {
+		if !patient || !kv.IsNotYet(err) || time.Since(start) > kv.ReplicaPatience+kv.Grace+storeTimeout/2 {
 			return err
 		}
 	}

@@ -193,7 +193,7 @@ func TestNextOutwaitsAGrace(t *testing.T) {
 		d.must(d.Create(t.Context(), segment.Tag{Name: "t"}))
 		c, err := d.Counter(t.Context(), "t")
 		d.must(err)
-		cluster.LoseReplica()
+		cluster.Stop(true)
 		dst := make([]int64, 1)
 		if err := fillPatiently(t.Context(), c.FillContext, dst, false); !kv.IsNotYet(err) || !strings.Contains(err.Error(), "replica") {
 			t.Errorf("with --max-wait: %v; want the cause", err)
