@@ -4,7 +4,8 @@
 //
 // With "-measure failover" it reports how long a start takes after each kind of
 // failover, and with "-measure calls" how often generators and counters call the
-// store while their reservations are young, and later.
+// store while their reservations are young, and later. "-measure ranges" times a
+// counter's reservation without and with a replica.
 //
 // It runs the servers itself, on loopback, from Debian's packages. Generators
 // and server share the machine, so the times include the work of both.
@@ -16,6 +17,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"runtime"
 	"slices"
@@ -29,6 +31,7 @@ import (
 type options struct {
 	generators, clients int
 	limit, round, old   time.Duration
+	against             string
 }
 
 // A measurement writes the rows of a table for one kind of server.
@@ -40,20 +43,28 @@ type measurement struct {
 var measurements = map[string]measurement{
 	"starts":   {"postgres,mysql,redis,etcd,zk", "clients\tstarted\tmedian\tlast\tcalls, mean\tcalls, most\tNext\ton memstore\tratio", crowdedStart},
 	"failover": {"postgres,mysql,redis,sentinel,cluster", "after\ta free worker\ta crashed fixed worker", pauses},
+	"ranges":   {"postgres,mysql,redis", "set-up\ta range\tthe other build\tratio", ranges},
 	"calls":    {"postgres", "holder\tage\twrites a minute\treads a minute", calls},
 }
 
 func main() {
+	if url := os.Getenv(drawerEnv); url != "" {
+		if err := draw(url); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	var o options
+	flag.StringVar(&o.against, "against", "", "another build of this `program`, whose ranges are timed in turn with this one's")
 	flag.IntVar(&o.generators, "n", 1000, "generators to start, at most 1024")
 	flag.IntVar(&o.clients, "clients", 0, "store clients that they share (default one each, as separate processes have;\n"+
 		"but 10 on PostgreSQL, which forks for every connection and admits 100 by default)")
 	flag.DurationVar(&o.limit, "limit", 10*time.Second, "exit with 1 unless all have a worker within this time")
 	flag.DurationVar(&o.round, "round", 100*time.Millisecond, "length of each timed round of Next")
 	flag.DurationVar(&o.old, "old", 5*time.Minute, "the age from which the calls of old holders are counted")
-	name := flag.String("measure", "starts", "starts, failover or calls")
+	name := flag.String("measure", "starts", "starts, failover, calls or ranges")
 	servers := flag.String("servers", "", "servers to try (default postgres,mysql,redis,etcd,zk, and etcd3 is a cluster of three;\n"+
-		"for failover postgres,mysql,redis,sentinel,cluster; for calls postgres)")
+		"for failover postgres,mysql,redis,sentinel,cluster; for calls postgres; for ranges postgres,mysql,redis)")
 	flag.Parse()
 	m, known := measurements[*name]
 	if !known || o.old <= 0 || flag.NArg() > 0 || o.generators < 1 || o.generators > 1024 || o.clients < 0 || o.clients > o.generators || o.round <= 0 {
