@@ -1,6 +1,7 @@
 package segment_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"log/slog"
@@ -194,6 +195,13 @@ func TestCloseStaysWhereNothingCanConfirm(t *testing.T) {
 			t.Errorf("the log says %v; want the wait, once", a.log.at(slog.LevelInfo))
 		}
 	})
+	bubble(t, "until the rereads are done, though the new primary has no replica", func(t *testing.T) {
+		cluster := replicated.New(replicated.Grace)
+		c := newCrowd(t, lone{cluster.Connect(replicated.Next, 0)}, 1)
+		site{t, cluster}.lose(0, func() { wantNext(t, c.open().counters[0], 1) })
+		c.set(0, only(func(c call) bool { return !probes(c) }, hang))
+		wantError(t, c.Close(), kv.ErrMayRepeat, `1 to 1 of tag "0"`)
+	})
 	bubble(t, "only for what is young and was drawn from", func(t *testing.T) {
 		s := newSite(t, replicated.Grace)
 		young, old, idle := s.start(), s.start(), s.start()
@@ -274,6 +282,17 @@ func TestWithoutAProbeTheRowsAreWatched(t *testing.T) {
 			t.Errorf("%d calls while nothing is young", spy.calls.Load()-calls)
 		}
 	})
+}
+
+// lone shows no replica after a failover.
+type lone struct{ firn.Store }
+
+func (l lone) Load(ctx context.Context, key string) ([]byte, error) {
+	value, err := l.Store.Load(ctx, key)
+	if key == kv.StandingKey && bytes.Contains(value, []byte(`"history":"1/`)) {
+		return []byte(`{"history":"1"}`), nil
+	}
+	return value, err
 }
 
 type mute struct{ firn.Store }

@@ -47,7 +47,7 @@ type risk struct {
 
 // atRisk returns what the stopped counters have handed out and the store may not keep.
 func (o outlook) atRisk(counters []*Counter) (risks []risk) {
-	unconfirmed := o.last.Unseen != "" || len(o.last.WrittenOff) > 0 || o.last.History == ""
+	unconfirmed := o.blind || o.alone || o.last.History == ""
 	for _, c := range counters {
 		c.mu.Lock()
 		d, stale := c.drawn, o.stale(c.trace)
@@ -81,7 +81,7 @@ func describeRisks(risks []risk) string {
 func (w *watcher) finish(counters []*Counter, patience time.Duration) (stayed bool) {
 	began := time.Now()
 	ok := w.awaitRound(true, began.Add(patience))
-	for o := w.now(); o.last.Unseen != ""; o = w.now() {
+	for o := w.now(); o.blind || o.alone; o = w.now() {
 		risks := o.atRisk(counters)
 		if len(risks) == 0 {
 			break
@@ -93,7 +93,7 @@ func (w *watcher) finish(counters []*Counter, patience time.Duration) (stayed bo
 		}
 		if !stayed {
 			w.set.cfg.Logger.Warn("firn: staying until the latest numbers are safe from a failover; they can repeat if this process is killed",
-				"at_most", time.Until(end).Round(time.Second), "numbers", describeRisks(risks), "cause", o.last.Unseen)
+				"at_most", time.Until(end).Round(time.Second), "numbers", describeRisks(risks), "cause", cmp.Or(o.last.Unseen, "the store has failed over"))
 		}
 		stayed, ok = true, w.awaitRound(false, end)
 	}

@@ -42,8 +42,6 @@ type watcher struct {
 	outlook
 	trail kv.Trail
 	wrote time.Time // when the set last reserved or repaired
-	// blind says that there has been a replica which firn cannot see, and which may lag by any time.
-	blind bool
 	// rereads is not zero while a counter may be stale, and rises with each cause for that.
 	rereads int
 	round   *round // the next to begin; nil while there is no goroutine
@@ -57,6 +55,9 @@ type outlook struct {
 	// Writes from before safe are too old for a failover to lose, and with all replicas that
 	// firn can see. exposed is what safe was before the history changed.
 	safe, exposed time.Time
+	// blind says that there has been a replica which firn cannot see, and which may lag by any
+	// time. alone says that one is written off, or was before a failover that is still being mended.
+	blind, alone bool
 }
 
 // A round is a probe and the rereads that follow.
@@ -131,7 +132,7 @@ func (w *watcher) probe(ctx context.Context, limit time.Duration) error {
 	if safe := slices.MinFunc([]time.Time{w.trail.Kept(), s.Asked.Add(-kv.WatchFor)}, time.Time.Compare); safe.After(w.safe) {
 		w.safe = safe
 	}
-	w.last, w.blind = s, w.blind || s.Unseen != ""
+	w.last, w.blind, w.alone = s, w.blind || s.Unseen != "", w.alone && w.rereads > 0 || len(s.WrittenOff) > 0
 	return nil
 }
 

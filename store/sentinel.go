@@ -25,8 +25,8 @@ type watched struct {
 	known []string // the URL's Sentinels, and then those that they named last
 }
 
-// Vouch returns nil if most Sentinels name the master with that run ID, and find it well. One
-// alone could be cut off together with an old master.
+// Vouch returns nil if so many Sentinels name the master with that run ID, and find it well,
+// that the rest are no majority. One alone could be cut off together with an old master.
 func (w *watched) Vouch(ctx context.Context, runID string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -50,7 +50,7 @@ func (w *watched) Vouch(ctx context.Context, runID string) error {
 
 	all, agree := 1, map[string]bool{}
 	var failure error
-	for ; waiting > 0 && 2*len(agree) <= all; waiting-- {
+	for ; waiting > 0 && 2*len(agree) < all; waiting-- {
 		var word sentinelWord
 		select {
 		case word = <-words:
@@ -71,10 +71,11 @@ func (w *watched) Vouch(ctx context.Context, runID string) error {
 		}
 	}
 	switch {
-	case 2*len(agree) > all:
+	case 2*len(agree) >= all:
 		return nil
 	case failure != nil:
-		return fmt.Errorf("no majority of the Sentinels names this master (%d do), and one does not answer: %w", len(agree), failure)
+		return fmt.Errorf("no majority of the Sentinels names this master (%d do), and one does not answer; "+
+			"SENTINEL RESET makes them forget those that are gone for good: %w", len(agree), failure)
 	}
 	return fmt.Errorf("no majority of the Sentinels names this master (%d of %d do)", len(agree), all)
 }

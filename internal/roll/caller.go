@@ -30,7 +30,8 @@ type Server interface {
 	// Save replaces s.Stored on the server of s, unless somebody else has done so.
 	Save(ctx context.Context, s Sight, stored []byte) error
 	// Vouch returns nil if the server of s is still the primary as far as can be found out,
-	// and otherwise why not. Where it finds the new one, the store moves there.
+	// and otherwise why not. Where it finds the new one, the store moves there. A kv.NotYet
+	// holds back claims, but is no reason for a holder to stop.
 	Vouch(ctx context.Context, s Sight) error
 }
 
@@ -89,7 +90,7 @@ func (c *Caller) Call(ctx context.Context) (Tally, error) {
 			return Tally{}, err
 		}
 	}
-	r, standbys := r.after(s, c.recall(&s))
+	r, standbys := r.after(s, c.recall(s))
 	t := Tally{Sight: s, standbys: standbys, promoted: r.Promoted}
 	if len(t.missing()) > 0 {
 		t.unvouched = c.vouch(ctx, s)
@@ -97,12 +98,7 @@ func (c *Caller) Call(ctx context.Context) (Tally, error) {
 	for i, b := range standbys {
 		standbys[i].Off = b.Off || b.Since != 0 && b.age(s.Now) >= kv.ReplicaPatience && t.unvouched == nil
 	}
-	c.mu.Lock()
-	c.last = t
-	if !slices.ContainsFunc(standbys, func(b standby) bool { return b.Since == 0 && b.position < c.due.position }) {
-		c.due = due{s.Position, s.Now}
-	}
-	c.mu.Unlock()
+	c.remember(&t)
 
 	r = r.with(standbys)
 	stored, err := json.Marshal(r)
@@ -113,24 +109,38 @@ func (c *Caller) Call(ctx context.Context) (Tally, error) {
 	return t, c.server.Save(ctx, s, stored)
 }
 
-// recall returns the position that is due by now, and adds to s what earlier sights showed.
-func (c *Caller) recall(s *Sight) (d due) {
+// recall returns the position that is due by now.
+func (c *Caller) recall(s Sight) (d due) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if s.History != c.last.History || c.due.position > s.Position {
 		c.due, c.unseen.why = due{}, ""
-	}
-	// A replica that hid its position has just left, and may lack what was written meanwhile.
-	if s.Unseen != "" {
-		c.unseen.why, c.unseen.at = s.Unseen, time.Now()
-	} else if time.Since(c.unseen.at) < kv.ReplicaPatience {
-		s.Unseen = c.unseen.why
 	}
 	if age := s.Now.Sub(c.due.since).Abs(); age >= lateAfter {
 		// After a long pause between calls the replica still gets its time.
 		d = due{c.due.position, s.Now.Add(-min(age, refuseAfter))}
 	}
 	return d
+}
+
+// remember also settles whether there are replicas that firn cannot see.
+func (c *Caller) remember(t *Tally) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	shown := slices.DeleteFunc(slices.Clone(t.Replicas), func(r Replica) bool { return r.Listed || r.Away })
+	if len(t.those(func(b standby) bool { return b.Listed && !b.stray && !b.Off })) >= max(len(shown), 1) {
+		t.Unseen = ""
+	}
+	// One that has just left may lack what was written meanwhile.
+	if t.Unseen != "" {
+		c.unseen.why, c.unseen.at = t.Unseen, time.Now()
+	} else if time.Since(c.unseen.at) < kv.ReplicaPatience {
+		t.Unseen = c.unseen.why
+	}
+	if !slices.ContainsFunc(t.standbys, func(b standby) bool { return b.Since == 0 && b.position < c.due.position }) {
+		c.due = due{t.Position, t.Now}
+	}
+	c.last = *t
 }
 
 func (c *Caller) vouch(ctx context.Context, s Sight) error {

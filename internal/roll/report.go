@@ -42,6 +42,9 @@ func (c *Caller) Report(ctx context.Context, report *checkup.Report) error {
 	if t.doubtful() {
 		add(checkup.Unsafe, "this server may no longer be the primary", t.unvouched.Error())
 	}
+	if t.Hidden && t.Unseen == "" {
+		add(checkup.Unknown, "this user may not count the replicas", "see that the URL lists every one that can be promoted")
+	}
 	switch {
 	case t.Unseen != "":
 		add(checkup.Unknown, fmt.Sprintf("ranges are not confirmed: a process stays up to %v after its last one, and if it is killed or "+

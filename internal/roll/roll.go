@@ -47,7 +47,7 @@ type Sight struct {
 	Host string
 	// Hidden says that it shows only Listed replicas to this process.
 	Hidden bool
-	// Unseen is as in kv.Standing.
+	// Unseen is as in kv.Standing, unless the Listed replicas account for all the others.
 	Unseen string
 }
 
@@ -61,7 +61,8 @@ type Replica struct {
 	// Away says that it is known, but does not follow at present.
 	Away bool
 	// Listed says that it is a host of this process's URL. Another process may not know it.
-	Listed bool
+	// Stray says of such a host that it is down or has gone its own way.
+	Listed, Stray bool
 }
 
 // A roll is the stored form. Its times are the server's, in Unix milliseconds.
@@ -103,6 +104,7 @@ func (m miss) forgotten(now time.Time) bool { return m.Off && m.age(now) >= forg
 type standby struct {
 	entry
 	position int64
+	stray    bool
 	dark     bool // there is no telling whether it has come back and left again
 }
 
@@ -198,7 +200,7 @@ func (e entry) inSight(r Replica, s Sight, d due) standby {
 	case position < d.position:
 		e.Since, e.Position = d.since.UnixMilli(), d.position
 	}
-	return standby{e, position, r.Away && r.Listed}
+	return standby{entry: e, position: position, stray: r.Stray, dark: r.Away && r.Listed}
 }
 
 // tidy bounds a miss by the present, which a step of the clock or a restore can take back.

@@ -73,7 +73,7 @@ func (t Tally) Standing() kv.Standing {
 	for _, b := range t.those(func(b standby) bool { return !b.forgotten(t.Now) }) {
 		s.Kept = min(s.Kept, b.position)
 	}
-	if t.doubtful() {
+	if t.doubtful() && !kv.IsNotYet(t.unvouched) {
 		s.Doubt = fmt.Sprintf("a replica may have been promoted: %s; %v", list(t.missing()), t.unvouched)
 	}
 	return s

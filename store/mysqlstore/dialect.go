@@ -40,7 +40,7 @@ var dialect = sqlkv.Dialect{
 		Replicas:   replicas,
 		Role:       roleOfWriter,
 		Reveal: "firn cannot see how far a replica has come; list every replica in the store's URL (on MySQL, with gtid_mode=ON), " +
-			"or make a lone one semi-synchronous",
+			"or make a lone one semi-synchronous. That MySQL has one or none, firn sees only with REPLICATION SLAVE",
 	},
 	CountsChanges: true,
 	Classify:      classify,

@@ -45,7 +45,7 @@ func replicas(ctx context.Context, conn *sql.Conn, kind []byte) (shown sqlkv.Sho
 	}
 	shown.Hidden = count < 0
 	shown.Replicas = slices.Repeat([]roll.Replica{{Name: roll.Nameless, Blind: true}}, max(count, 0))
-	shown.Acknowledged = semiSync("status") == "ON" && semiSync("clients") == "1" && count <= 1
+	shown.Acknowledged = semiSync("status") == "ON" && semiSync("clients") == "1" && count == 1
 	return shown, nil
 }
 

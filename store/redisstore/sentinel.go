@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -21,12 +22,11 @@ type vouching interface {
 }
 
 // Vouch wants the Sentinels to name the same master, or else a new connection to lead to it.
-// A master in a cluster stops by itself once it is cut off.
 func (h server) Vouch(ctx context.Context, s roll.Sight) error {
 	client, oneServer := unwrap(h.client).(*redis.Client)
 	sentinels, asks := h.client.(vouching)
 	if !oneServer {
-		return nil
+		return h.vouchInCluster(ctx)
 	}
 	_, err := remote.Detach(ctx, func(ctx context.Context) (none struct{}, err error) {
 		if !asks {
@@ -52,6 +52,26 @@ func (h server) Vouch(ctx context.Context, s roll.Sight) error {
 		return none, nil
 	})
 	return err
+}
+
+// vouchInCluster has nothing to ask in a real cluster, whose master stops by itself once it is
+// cut off. But go-redis also has a cluster client that gets its one master from a Sentinel.
+func (h *hash) vouchInCluster(ctx context.Context) error {
+	if h.cluster == nil || h.cluster.Options().ClusterSlots == nil {
+		return nil
+	}
+	master, err := h.cluster.MasterForKey(ctx, h.key)
+	if err != nil {
+		return err
+	}
+	slots, err := h.cluster.Options().ClusterSlots(ctx)
+	if err != nil {
+		return fmt.Errorf("no Sentinel names the master: %w", err)
+	}
+	if !slices.ContainsFunc(slots, func(s redis.ClusterSlot) bool { return len(s.Nodes) > 0 && s.Nodes[0].Addr == master.Options().Addr }) {
+		return errors.New("a Sentinel names another master")
+	}
+	return nil
 }
 
 // explain marks an error as a kv.FailingOver if a master that Sentinels watch is gone.

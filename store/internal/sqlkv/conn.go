@@ -89,9 +89,27 @@ func (t *Table) onPrimary(ctx context.Context, repeatable bool, op func(*sql.Con
 // discard closes a connection, and keeps it out of the pool.
 func discard(conn *sql.Conn) { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }
 
-// freshConn returns a connection that the pool has had to open, so that it leads where the
-// server's name does now. It holds the idle ones for a moment, and replaces the oldest.
-func (t *Table) freshConn(ctx context.Context) (*sql.Conn, error) {
+// onFreshConn runs op on a connection that the pool has had to open, so that it leads where the
+// server's name does now. A pool that is full hands over old ones; op then runs on those too,
+// and each is closed, until there can be none left.
+func (t *Table) onFreshConn(ctx context.Context, op func(*sql.Conn) error) error {
+	for old := t.DB.Stats().OpenConnections; ; old-- {
+		conn, fresh, err := t.passOverIdle(ctx)
+		if err != nil {
+			return err
+		}
+		if err = op(conn); !fresh {
+			discard(conn)
+		}
+		conn.Close()
+		if err != nil || fresh || old == 0 {
+			return err
+		}
+	}
+}
+
+// passOverIdle holds the idle connections for a moment, and takes another in place of the oldest.
+func (t *Table) passOverIdle(ctx context.Context) (conn *sql.Conn, fresh bool, err error) {
 	var held []*sql.Conn
 	release := sync.OnceFunc(func() {
 		for _, conn := range held {
@@ -99,10 +117,9 @@ func (t *Table) freshConn(ctx context.Context) (*sql.Conn, error) {
 		}
 	})
 	defer release()
-	for range t.DB.Stats().Idle {
-		conn, err := t.DB.Conn(ctx)
-		if err != nil {
-			return nil, err
+	for idle := t.DB.Stats().Idle; idle > 0 && t.DB.Stats().Idle > 0; idle-- {
+		if conn, err = t.DB.Conn(ctx); err != nil {
+			return nil, false, err
 		}
 		held = append(held, conn)
 	}
@@ -110,7 +127,9 @@ func (t *Table) freshConn(ctx context.Context) (*sql.Conn, error) {
 		discard(held[len(held)-1])
 	}
 	defer time.AfterFunc(10*time.Millisecond, release).Stop() // by then the pool is dialling, which can hang
-	return t.DB.Conn(ctx)
+	before := t.DB.Stats()
+	conn, err = t.DB.Conn(ctx)
+	return conn, before.Idle == 0 && (before.MaxOpenConnections == 0 || before.OpenConnections < before.MaxOpenConnections), err
 }
 
 // retry repeats op while it loses races.

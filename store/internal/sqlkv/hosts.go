@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/roll"
 	"github.com/firn-id/firn/internal/storeurl/primary"
 )
@@ -29,8 +29,7 @@ type hosts struct {
 
 type host struct {
 	primary.Host
-	asked      roll.Errand[answer]
-	wasReplica atomic.Bool
+	asked roll.Errand[answer]
 }
 
 // An answer is a host's view, or why there is none.
@@ -68,9 +67,7 @@ func (t *Table) ask(ctx context.Context, h *host, then func(*sql.Conn, view) err
 		return answer{err: err}
 	}
 	defer conn.Close()
-	if a.view, a.err = t.viewOn(ctx, conn); a.err == nil && a.fitness == Replica {
-		h.wasReplica.Store(true)
-	}
+	a.view, a.err = t.viewOn(ctx, conn)
 	a.mayFollow = a.err == nil && a.fitness == Replica || a.err != nil && t.dialect.Classify(a.err) == NoTable
 	if a.err == nil && then != nil {
 		a.err = then(conn, a.view)
@@ -145,7 +142,7 @@ func (t *Table) writers(ctx context.Context, but int, found ...func(writer)) []w
 				mu.Lock()
 				defer mu.Unlock()
 				if w != nil && !slices.ContainsFunc(all, func(other writer) bool { return other.server == w.server }) {
-					w.host, w.promoted = i, w.promoted || h.wasReplica.Load()
+					w.host = i
 					all = append(all, *w)
 					for _, f := range found {
 						f(*w)
@@ -203,40 +200,36 @@ func (t server) Vouch(ctx context.Context, s roll.Sight) error {
 	var writers []writer
 	var asking sync.WaitGroup
 	asking.Go(func() { writers = t.writers(ctx, none, func(w writer) { t.follow(w) }) })
-	fresh, err := t.freshView(ctx)
-	asking.Wait()
-
-	name, _, latest := t.memory.recall()
-	switch {
-	case !strings.HasPrefix(s.History, name+"/"):
-		return errors.New("the database has failed over")
-	case err != nil:
-		return fmt.Errorf("a new connection fails: %w", err)
-	case fresh.name != name:
-		return errors.New("a new connection leads to another primary")
-	}
-	for _, w := range writers {
-		if has, _ := t.parse(w.row); w.server != fresh.server && !w.copies && !latest.deposed(w.sight, has) {
-			return fmt.Errorf("the host %s takes writes too: stop one of the two, or make it a read-only replica", t.hosts.all[w.host].Name)
+	var here view
+	err := t.onFreshConn(ctx, func(conn *sql.Conn) (err error) {
+		here, err = t.viewOn(ctx, conn)
+		if err != nil || here.fitness != 0 || strings.HasPrefix(s.History, here.name+"/") {
+			return cmp.Or(err, here.fitness.Err())
 		}
-	}
-	return nil
-}
-
-// freshView also follows a name that has moved to a successor.
-func (t *Table) freshView(ctx context.Context) (view, error) {
-	conn, err := t.freshConn(ctx)
-	if err != nil {
-		return view{}, err
-	}
-	defer conn.Close()
-	v, err := t.viewOn(ctx, conn)
-	if name, _, _ := t.memory.recall(); err == nil && v.name != name {
-		var w *writer
-		if w, err = t.asWriter(ctx, conn, v); w != nil {
+		if w, _ := t.asWriter(ctx, conn, here); w != nil {
 			w.promoted = w.promoted || t.hosts.of == nil // whoever moved the name has said so
 			t.follow(*w)
 		}
+		return errors.New("it leads to another primary")
+	})
+	asking.Wait()
+
+	name, _, latest := t.memory.recall()
+	if !strings.HasPrefix(s.History, name+"/") {
+		return errors.New("the database has failed over")
+	} else if err != nil {
+		return fmt.Errorf("a new connection fails: %w", err)
 	}
-	return v, cmp.Or(err, v.fitness.Err())
+	for _, w := range writers {
+		has, _ := t.parse(w.row)
+		if w.server == here.server || w.copies || latest.deposed(w.sight, has) {
+			continue
+		}
+		rival := "the host " + t.hosts.all[w.host].Name + " takes writes too: stop one of the two, or make it a read-only replica"
+		if has.Name != w.name { // whoever comes to use it stamps it first, and running processes then follow
+			return kv.NotYet(rival)
+		}
+		return errors.New(rival)
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -105,25 +106,17 @@ func (t server) Sight(ctx context.Context) (roll.Sight, error) {
 	}
 	_, s.Position = positions(here.sent.V, here.origin.V)
 
-	sighted, following := 0, 0
-	for _, r := range shown.Replicas {
-		if !r.Blind {
-			sighted++
-		}
-	}
-	if here.origin.Valid && sighted < len(t.hosts.all)-1 {
+	if here.origin.Valid {
 		for name, a := range t.askHosts(ctx, here) {
 			// Positions compare only within one history, and the stamp is that history's first write.
 			r := roll.Replica{Name: name, Listed: true, Away: a.err != nil || !bytes.Equal(a.row, here.row)}
-			if !r.Away {
+			if r.Stray = r.Away && !a.mayFollow; !r.Away {
 				r.Position, _ = positions(a.received.V, here.origin.V)
 			}
-			if s.Replicas = append(s.Replicas, r); !r.Away || a.mayFollow {
-				following++
-			}
+			s.Replicas = append(s.Replicas, r)
 		}
 	}
-	if blind := sighted < len(shown.Replicas) || shown.Hidden; blind && !shown.Acknowledged && following < max(len(shown.Replicas), 1) {
+	if !shown.Acknowledged && (shown.Hidden || slices.ContainsFunc(shown.Replicas, func(r roll.Replica) bool { return r.Blind })) {
 		s.Unseen = t.dialect.History.Reveal
 	}
 	return s, nil

@@ -1,0 +1,46 @@
+package sqlkv
+
+import (
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/firn-id/firn/internal/kv"
+)
+
+func TestAnOldPrimaryIsShunnedAndThenGetsAGrace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var m memory
+		first, second := stamp{Version: 1, Name: "a"}, stamp{Version: 1, Name: "b", Failovers: 1}
+		meet := func(has stamp) (stamp, error) { return m.meet(sight{name: has.Name, now: time.Now()}, has) }
+		_, _ = meet(first)
+		_, _ = meet(second)
+		time.Sleep(shunFor - time.Second)
+		if _, err := meet(first); !errors.Is(err, errDeposed) || m.name != "b" {
+			t.Fatalf("got %v, and %s is in use", err, m.name)
+		}
+		time.Sleep(time.Second)
+		if due, err := meet(first); err != nil || due.graceLeft(time.Now()) != kv.Grace || m.moves != 3 {
+			t.Fatalf("got %+v and %v after %d moves; want a whole grace, after 3", due, err, m.moves)
+		}
+	})
+}
+
+func TestPositions(t *testing.T) {
+	for _, c := range []struct {
+		list, origin  string
+		gapless, last int64
+	}{
+		{"50331648", "", 50331648, 50331648},
+		{"", "", 0, 0},
+		{"0-1-7,0-11-9,1-1-12", "0-1-", 7, 7},
+		{"0-2-9", "0-1-", 0, 0},
+		{"aaa:1-5,\nbbb:1-20:22-30", "bbb:", 20, 30},
+		{"bbb:1:tag:1-99", "bbb:", 1, 1},
+	} {
+		if gapless, last := positions(c.list, c.origin); gapless != c.gapless || last != c.last {
+			t.Errorf("%q from %q: got %d and %d, want %d and %d", c.list, c.origin, gapless, last, c.gapless, c.last)
+		}
+	}
+}
