@@ -1,5 +1,5 @@
 // Package firn is the vocabulary of a family of generators that hand out
-// unique, time-ordered 64-bit IDs which no clock, crash or outage repeats.
+// unique, time-ordered 64-bit IDs which are reserved in a store before they are issued.
 //
 //	store, err := filestore.Open("/var/lib/orders/firn")
 //	...

@@ -1,9 +1,9 @@
 // Package mysqlstore is a firn.Store in an InnoDB table of MySQL or MariaDB.
 //
 // It works on the caller's *sql.DB, opened with go-sql-driver/mysql, whose
-// sessions must have autocommit on. A failover to an asynchronous or
-// semi-synchronous replica can lose its writes, so claims fail for 10 s after
-// one; see [firn.StoreClaimer].
+// sessions must have autocommit on. A failover can lose its writes, so claims fail
+// for 10 s after one; see [firn.StoreClaimer]. A counter's claim also waits for the
+// replicas, if package store has opened it from a URL that lists them.
 package mysqlstore
 
 import (

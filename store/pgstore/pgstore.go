@@ -2,9 +2,9 @@
 //
 // It works on the caller's *sql.DB, opened with pgx's database/sql driver
 // (stdlib.OpenDBFromPool adapts a pgxpool.Pool). Its own writes are synchronous
-// even where synchronous_commit is off. A failover keeps them only if the
-// promoted server was a synchronous standby, so claims fail for 10 s after one;
-// see [firn.StoreClaimer].
+// even where synchronous_commit is off. A counter's claim waits for every standby
+// that has a slot, or whose position the role may see, and all claims fail for 10 s
+// after a failover; see [firn.StoreClaimer].
 package pgstore
 
 import (

@@ -92,8 +92,8 @@ func withPrefix(message string) string {
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "firn",
-		Short: "Unique, time-ordered 64-bit IDs that no clock, crash or outage repeats",
-		Long: `firn hands out unique, time-ordered 64-bit IDs that no clock, crash or outage repeats.
+		Short: "Unique, time-ordered 64-bit IDs and dense counters",
+		Long: `firn hands out unique, time-ordered 64-bit IDs and dense counters.
 
 IDs are unique among those who share a store and a namespace. The default store
 is a directory on this host; give --store to share one across hosts.`,
