@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -14,9 +15,6 @@ import (
 	"github.com/firn-id/firn/segment"
 	"github.com/firn-id/firn/store"
 )
-
-// sample is how many of each holder are counted together.
-const sample = 40
 
 type claimingStore interface {
 	firn.Store
@@ -47,33 +45,33 @@ func (t *tally) CompareAndSwap(ctx context.Context, key string, old, new []byte)
 
 // A holder reserves something and then idles. i tells it from the others of its sort.
 type holder struct {
-	name  string
-	start func(s firn.Store, i int) (io.Closer, error)
+	name   string
+	sample int // how many are counted together
+	start  func(s firn.Store, i int, o options) (io.Closer, error)
 }
 
+// The slowest to start comes first, so that all are young together.
 var holders = []holder{
-	{"generator", func(s firn.Store, _ int) (io.Closer, error) { return start(firn.Config{Store: s}, time.Minute) }},
-	{"generator on a fixed worker", func(s firn.Store, i int) (io.Closer, error) {
+	{"set of counters", 1, startCounters},
+	{"generator", 40, func(s firn.Store, _ int, _ options) (io.Closer, error) {
+		return start(firn.Config{Store: s}, time.Minute)
+	}},
+	{"generator on a fixed worker", 40, func(s firn.Store, i int, _ options) (io.Closer, error) {
 		return start(firn.Config{Store: s, Namespace: "fixed", Workers: fmt.Sprint(i)}, time.Minute)
 	}},
-	{"counter", startCounter},
 }
 
-func startCounter(s firn.Store, i int) (io.Closer, error) {
-	ctx, tag := context.Background(), fmt.Sprint("tag", i)
+func startCounters(s firn.Store, _ int, o options) (io.Closer, error) {
+	ctx := context.Background()
 	set, err := segment.New(ctx, segment.Config{Store: s, MaxWait: time.Minute, Logger: quiet})
-	if err != nil {
-		return nil, err
-	}
-	var counter *segment.Counter
-	if err = set.Create(ctx, segment.Tag{Name: tag}); err == nil {
-		counter, err = set.Counter(ctx, tag)
-	}
-	if err == nil {
-		_, err = counter.Next()
-	}
-	if err != nil {
-		set.Close()
+	for i := 0; i < o.counters && err == nil; i++ {
+		var counter *segment.Counter
+		if err = set.Create(ctx, segment.Tag{Name: fmt.Sprint(i)}); err == nil {
+			counter, err = set.Counter(ctx, fmt.Sprint(i))
+		}
+		if err == nil {
+			_, err = counter.Next()
+		}
 	}
 	return set, err
 }
@@ -81,12 +79,20 @@ func startCounter(s firn.Store, i int) (io.Closer, error) {
 // calls writes how often each sort of holder calls the store after its start: while
 // its reservation is young, and for four times as long once it is old.
 func calls(table io.Writer, kind testserver.Kind, o options) error {
-	server, err := testserver.Launch(kind, testserver.Options{})
+	// On SQL, the replica is one that firn cannot see, which costs the most calls.
+	group, err := testserver.LaunchGroup(kind)
 	if err != nil {
 		return err
 	}
-	defer server.Stop()
-	client, err := store.Open(context.Background(), server.URL())
+	defer group.Stop()
+	url := group.Primary().URL()
+	if kind == testserver.Postgres {
+		if _, err := group.Primary().Ask("CREATE ROLE plain LOGIN", "GRANT CREATE ON SCHEMA public TO plain"); err != nil {
+			return err
+		}
+		url = strings.Replace(url, "firn@", "plain@", 1)
+	}
+	client, err := store.Open(context.Background(), url)
 	if err != nil {
 		return err
 	}
@@ -98,8 +104,8 @@ func calls(table io.Writer, kind testserver.Kind, o options) error {
 	tallies := make([]tally, len(holders))
 	for i, h := range holders {
 		tallies[i].claimingStore = claiming
-		for n := range sample {
-			running, err := h.start(&tallies[i], n)
+		for n := range h.sample {
+			running, err := h.start(&tallies[i], n, o)
 			if err != nil {
 				return err
 			}
@@ -115,7 +121,7 @@ func calls(table io.Writer, kind testserver.Kind, o options) error {
 		}
 		time.Sleep(ages[1] - ages[0])
 		for i, h := range holders {
-			minutes := sample * (ages[1] - ages[0]).Minutes()
+			minutes := float64(h.sample) * (ages[1] - ages[0]).Minutes()
 			fmt.Fprintf(table, "%s\t%s\t%v to %v\t%.1f\t%.1f\t\n", kind, h.name, ages[0], ages[1],
 				float64(tallies[i].writes.Load())/minutes, float64(tallies[i].reads.Load())/minutes)
 		}

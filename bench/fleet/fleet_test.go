@@ -31,7 +31,7 @@ func TestCalls(t *testing.T) {
 	t.Parallel()
 	testserver.Start(t, testserver.Redis) // skips without one
 	var table strings.Builder
-	if err := calls(&table, testserver.Redis, options{old: 200 * time.Millisecond}); err != nil || strings.Count(table.String(), "\n") != 2*len(holders) {
+	if err := calls(&table, testserver.Redis, options{counters: 10, old: 200 * time.Millisecond}); err != nil || strings.Count(table.String(), "\n") != 2*len(holders) {
 		t.Errorf("calls = %v, and wrote:\n%s", err, &table)
 	}
 }

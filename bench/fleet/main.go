@@ -29,9 +29,9 @@ import (
 )
 
 type options struct {
-	generators, clients int
-	limit, round, old   time.Duration
-	against             string
+	generators, clients, counters int
+	limit, round, old             time.Duration
+	against                       string
 }
 
 // A measurement writes the rows of a table for one kind of server.
@@ -61,6 +61,7 @@ func main() {
 		"but 10 on PostgreSQL, which forks for every connection and admits 100 by default)")
 	flag.DurationVar(&o.limit, "limit", 10*time.Second, "exit with 1 unless all have a worker within this time")
 	flag.DurationVar(&o.round, "round", 100*time.Millisecond, "length of each timed round of Next")
+	flag.IntVar(&o.counters, "counters", 20_000, "the idle counters of the set whose calls are counted")
 	flag.DurationVar(&o.old, "old", 5*time.Minute, "the age from which the calls of old holders are counted")
 	name := flag.String("measure", "starts", "starts, failover, calls or ranges")
 	servers := flag.String("servers", "", "servers to try (default postgres,mysql,redis,etcd,zk, and etcd3 is a cluster of three;\n"+

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -119,5 +120,20 @@ func TestThreeServersAreKilledInTurnUnderLoad(t *testing.T) {
 	wantDistinct(t, got[counter], len(got[counter]))
 	if retries == 0 {
 		t.Error("no request met a dead server")
+	}
+}
+
+func TestAStopWhileThePrimaryHangsNamesTheNumbers(t *testing.T) {
+	if t.Parallel(); testing.Short() {
+		t.Skip("waits for the stay to run out")
+	}
+	primary := testserver.StartGroupWith(t, testserver.Postgres, testserver.GroupOptions{}).Primary() // whose standby this user cannot see
+	link := testserver.NewRelay(t, primary.Addr())
+	s := serve(t, newFirn(t, "FIRN_STORE="+primary.LimitedURLAt(link.Addr()), "FIRN_MAX_WAIT=4s"))
+	_, err := getIDs(s, "/v1/tags/order/ids?n=7")
+	check(t, err)
+	link.Cut()
+	if err := s.Stop(); err == nil || !strings.Contains(s.Log(), `can repeat numbers that this process has handed out: 1 to 7 of tag "order"`) {
+		t.Errorf("the stop gave %v", err)
 	}
 }
