@@ -91,7 +91,7 @@ func (c *Caller) Call(ctx context.Context) (Tally, error) {
 		}
 	}
 	r, standbys := r.after(s, c.recall(s))
-	t := Tally{Sight: s, standbys: standbys, promoted: r.Promoted}
+	t := Tally{Sight: s, Called: time.Now(), standbys: standbys, promoted: r.Promoted}
 	if len(t.missing()) > 0 {
 		t.unvouched = c.vouch(ctx, s)
 	}

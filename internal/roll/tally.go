@@ -14,6 +14,7 @@ import (
 // A Tally is the result of one roll call.
 type Tally struct {
 	Sight
+	Called   time.Time // by this process's clock
 	standbys []standby
 	promoted int64 // as in a roll
 	// unvouched is nil if no replica is missing, or the server is known to be the primary all

@@ -45,7 +45,7 @@ func guarded(write func(condition string) string, timelineParam, stampParam stri
 	return `WITH here AS (SELECT ` + timeline + ` = ` + timelineParam + `::text AND NOT ` + subscribed + `
 			AND coalesce(coalesce(` + stamp + `, '') = ` + stampParam + `::bytea, true) AS same),
 		written AS (` + write(`(SELECT same FROM here) AND `+synchronous) + ` RETURNING 1)
-		SELECT same, (SELECT count(*) FROM written), ` + replicated + ` FROM here`
+		SELECT same, (SELECT count(*) FROM written), {replicated} FROM here`
 }
 
 var dialect = sqlkv.Dialect{
@@ -57,10 +57,11 @@ var dialect = sqlkv.Dialect{
 	History: &sqlkv.History{
 		Fitness: fitness, Name: timeline, Micros: micros, Progress: progress,
 		Row: `(SELECT v FROM "{table}" WHERE k = {key})`, Param: "$1",
-		Insert:   guarded(insert, "$3", "$4"),
-		Update:   guarded(update, "$4", "$5"),
-		Replicas: standbys,
-		Reveal:   "firn cannot see how far a standby has come; give it a replication slot, list it in the store's URL, or grant this role pg_monitor",
+		Insert:     guarded(insert, "$3", "$4"),
+		Update:     guarded(update, "$4", "$5"),
+		Replicated: replicated,
+		Replicas:   standbys,
+		Reveal:     "firn cannot see how far a standby has come; give it a replication slot, list it in the store's URL, or grant this role pg_monitor",
 	},
 	Schemas:  true,
 	Classify: classify,

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/firn-id/firn/internal/kv"
@@ -76,6 +77,7 @@ func (t *Table) claimAt(ctx context.Context, open opening, c change, claim kv.Cl
 			return false, cmp.Or(err, obstacle(tally))
 		}
 	}
+	c.waits = !claim.Starts
 	swapped, replicated, err := t.writeAt(ctx, open.name, stampOrEmpty(open.sight), c)
 	if !swapped || claim.Starts || !replicated && tally.Lone() {
 		return swapped, err
@@ -101,7 +103,7 @@ func (t *Table) settle(ctx context.Context, seen sight) error {
 		if err != nil {
 			return err
 		}
-		if won, _, err := t.writeAt(ctx, seen.name, stampOrEmpty(seen), change{HistoryKey, seen.row, row}); !won {
+		if won, _, err := t.writeAt(ctx, seen.name, stampOrEmpty(seen), change{key: HistoryKey, old: seen.row, new: row}); !won {
 			return cmp.Or(err, errMoved)
 		}
 		seen.row = row
@@ -120,7 +122,7 @@ func (t *Table) settle(ctx context.Context, seen sight) error {
 func stampOrEmpty(seen sight) []byte { return append([]byte{}, seen.row...) }
 
 // writeAt makes a change on the server of that name if it has that stamp, or any for nil.
-// Otherwise it fails with errMoved. replicated is false unless the write has seen replicas.
+// Otherwise it fails with errMoved. replicated is false unless a change that waits has seen replicas.
 func (t *Table) writeAt(ctx context.Context, name string, stamp []byte, c change) (swapped, replicated bool, err error) {
 	swapped, err = t.write(ctx, func(conn *sql.Conn) (rows int64, err error) {
 		rows, replicated, err = t.writeOn(ctx, conn, name, stamp, c)
@@ -132,6 +134,11 @@ func (t *Table) writeAt(ctx context.Context, name string, stamp []byte, c change
 func (t *Table) writeOn(ctx context.Context, conn *sql.Conn, name string, stamp []byte, c change) (rows int64, replicated bool, err error) {
 	h, same := t.dialect.History, false
 	if statement, args := c.statement(h.Insert, h.Update); statement != "" {
+		asked := "false" // which is quicker to plan
+		if c.waits {
+			asked = h.Replicated
+		}
+		statement = strings.Replace(statement, "{replicated}", asked, 1)
 		err = conn.QueryRowContext(ctx, t.SQL(statement), append(args, name, stamp)...).Scan(&same, &rows, &replicated)
 	} else {
 		var here sight

@@ -29,9 +29,10 @@ type History struct {
 
 	// Insert and Update are the Dialect's with two more arguments, a name and a value of
 	// HistoryKey; NULL is any. They write only if the server has both, and return whether it
-	// has, the number of rows, and whether it may have replicas. Without them, a look on the
-	// write's connection comes first.
+	// has, the number of rows, and {replicated}. Without them, a look on the write's connection comes first.
 	Insert, Update string
+	// Replicated is an expression for whether the server may have replicas.
+	Replicated string
 	// MayInherit, if set, is asked before a server replaces a stamp. It refuses one that
 	// has the table as a replica and not by a promotion.
 	MayInherit func(context.Context, *sql.Conn) error

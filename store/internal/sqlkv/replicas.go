@@ -124,7 +124,7 @@ func (t server) Sight(ctx context.Context) (roll.Sight, error) {
 
 func (t server) Save(ctx context.Context, s roll.Sight, stored []byte) error {
 	name, _, _ := strings.Cut(s.History, "/")
-	_, _, err := t.writeAt(ctx, name, nil, change{RollKey, s.Stored, stored})
+	_, _, err := t.writeAt(ctx, name, nil, change{key: RollKey, old: s.Stored, new: stored})
 	return err
 }
 
@@ -136,9 +136,14 @@ func (t *Table) standing(ctx context.Context) ([]byte, error) {
 	case !found.Named: // a failover loses nothing
 		return json.Marshal(kv.Standing{History: "whole"})
 	}
-	s, err := t.roll.Standing(ctx)
-	if err != nil {
-		return nil, err
+	// Without replicas no position matters, so the check that a start has just made will do.
+	last := t.roll.Last()
+	s := last.Standing()
+	if !last.Lone() || time.Since(last.Called) > kv.WatchEvery/2 {
+		var err error
+		if s, err = t.roll.Standing(ctx); err != nil {
+			return nil, err
+		}
 	}
 	_, moves, latest := t.memory.recall()
 	if s.History != "" && s.History != latest.history() || t.memory.lastOpen() == nil { // so that the grace begins

@@ -247,7 +247,7 @@ func (t *Table) CompareAndSwap(ctx context.Context, key string, old, new []byte)
 	if _, readOnly := checkup.Of(ctx); readOnly {
 		return false, errors.New("a write was asked of a store that is open for reading only")
 	}
-	c := change{key, old, new}
+	c := change{key: key, old: old, new: new}
 	if claim, isClaim := kv.ClaimOf(ctx); isClaim && t.named() {
 		swapped, err = t.claim(ctx, c, claim)
 	} else {
@@ -264,6 +264,7 @@ func (t *Table) CompareAndSwap(ctx context.Context, key string, old, new []byte)
 type change struct {
 	key      string
 	old, new []byte
+	waits    bool // for the replicas
 }
 
 // statement picks the one of the two that makes the change, and gives its arguments.
