@@ -13,12 +13,13 @@ type Config struct {
 	Store Store
 
 	// Namespace names the ID space within the store: 1 to 64 bytes of a-z, 0-9,
-	// '_' and '-'. It is created on first use, with a log line.
+	// '_' and '-'. Create it with "firn init" or package namespace; only a memstore,
+	// or a file or SQLite store that holds no other, does so on first use.
 	// Default "default".
 	Namespace string
 
-	// MustExist refuses to create the namespace, since a typo or an emptied
-	// store would start a second ID space.
+	// MustExist refuses to create the namespace on any store, and to give a layout
+	// to one that has only counters.
 	MustExist bool
 
 	// Layout is the split of the bits. It must match the namespace's.

@@ -15,7 +15,7 @@ var (
 	// ErrNoWorker is returned when every worker that may be leased is taken.
 	ErrNoWorker = errors.New("firn: no free worker")
 
-	// ErrNoNamespace is returned when the namespace must exist and does not.
+	// ErrNoNamespace is returned when the namespace has not been created.
 	ErrNoNamespace = errors.New("firn: no such namespace")
 
 	// ErrStoreUnavailable is returned when an ID needs the store and the

@@ -18,7 +18,7 @@ func TestTheCoreLinksOnlyThreeLibraries(t *testing.T) {
 	allowed := []string{"github.com/firn-id/firn", "go.uber.org/atomic", "github.com/valyala/fastrand", "golang.org/x/sys"}
 	for _, goos := range []string{"linux", "darwin", "windows"} {
 		cmd := exec.Command("go", "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}",
-			".", "./clock", "./atomicnode", "./ring", "./cachedgen", "./store/memstore", "./store/filestore")
+			".", "./clock", "./atomicnode", "./ring", "./cachedgen", "./namespace", "./store/memstore", "./store/filestore")
 		cmd.Env = append(cmd.Environ(), "GOOS="+goos)
 		out, err := cmd.Output()
 		if err != nil || len(out) == 0 {
@@ -36,7 +36,7 @@ func TestTheCoreLinksOnlyThreeLibraries(t *testing.T) {
 // layer and from those below it. "dir/..." stands for dir and all under it.
 var layers = [][]string{
 	{"cmd/firn/...", "examples/..."},
-	{"atomicnode", "cachedgen", "firnprom", "firntest", "segment/...", "store/...", "veil"},
+	{"atomicnode", "cachedgen", "firnprom", "firntest", "namespace", "segment/...", "store/...", "veil"},
 	{"internal/engine/..."},
 	{"internal/claim", "internal/roll"},
 	{"internal/reserve"},

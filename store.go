@@ -41,7 +41,8 @@ type StoreClock interface {
 // A claim is a swap that reserves something new: a worker, or a counter's numbers.
 // A store either makes a claim reach its replicas before it returns true, or fails
 // all claims for 10 s after a failover, in which time those who lost one write it
-// again by a plain swap. firn's SQL stores do both.
+// again by a plain swap. firn's SQL stores do both. A wrapper of one of firn's stores
+// need not have this method, if it passes on each context and key.
 type StoreClaimer interface {
 	// WithClaim returns a context under which CompareAndSwap is a claim, with the
 	// same answers. It is no second way to write, so a wrapper that embeds a store

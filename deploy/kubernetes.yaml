@@ -20,8 +20,8 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      # The drain delay, 10 s for requests in hand, and the give-back.
-      terminationGracePeriodSeconds: 30
+      # The drain delay, 10 s for requests in hand, up to 20 s for unconfirmed numbers, and the give-back.
+      terminationGracePeriodSeconds: 45
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -35,7 +35,7 @@ spec:
       containers:
         - name: firn
           image: registry.example/firn:1
-          args: ["serve", "--listen=:8080", "--resp=:6379", "--must-exist", "--drain-delay=5s"]
+          args: ["serve", "--listen=:8080", "--resp=:6379", "--drain-delay=5s"]
           env:
             - name: FIRN_STORE
               valueFrom:

@@ -92,7 +92,7 @@ func (c *Counter) read(ctx context.Context) (*table.Row, error) {
 		return nil, table.StoreError(err)
 	}
 	// A loss is harmless only after a failover, which the watch may have yet to see.
-	if w := c.set.watcher; w != nil && !e.metBy(r) && !w.now().stale(e.trace) && w.ctx.Err() == nil {
+	if w := c.set.watcher; w.needed() && !e.metBy(r) && !w.now().stale(e.trace) && w.ctx.Err() == nil {
 		if err := w.probe(ctx, kv.WatchEvery); err != nil {
 			return nil, err
 		}

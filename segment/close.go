@@ -50,6 +50,9 @@ func (s *Set) shutDown() error {
 		}
 	}
 	w, left := s.watcher, s.cfg.MaxWait
+	if !w.needed() {
+		w = nil
+	}
 	if began := time.Now(); w != nil && !w.finish(all, left/2) {
 		left -= time.Since(began)
 	}

@@ -190,11 +190,8 @@ func (c *Counter) claim(ctx context.Context) (*claim, error) {
 		c.pending = nil
 		c.mu.Unlock()
 	}
-	// Close must know whether the replicas can be seen, even if the store fails from now on.
-	if w := c.set.watcher; w != nil && w.now().probes == 0 {
-		if err := w.probe(ctx, c.set.cfg.callTimeout()); err != nil {
-			return nil, err
-		}
+	if err := c.set.watcher.meet(ctx); err != nil {
+		return nil, err
 	}
 
 	got := &claim{probe: c.set.watcher.now().probes}

@@ -27,8 +27,11 @@ func (s *Set) Raise(ctx context.Context, name string, next int64) error {
 // raiseAndConfirm takes a missing row to be blank, unless that is nil.
 func (s *Set) raiseAndConfirm(ctx context.Context, id table.RowID, next int64, blank *table.Tag) error {
 	// First a plain swap, which is there before a grace lets anybody reserve.
-	if err := s.raise(ctx, id, next, blank, false); err != nil || s.watcher == nil {
+	if err := s.raise(ctx, id, next, blank, false); err != nil {
 		return err
+	}
+	if _, err := crew.InTurn(ctx, s.crew, func() (bool, error) { return true, s.watcher.meet(ctx) }); err == nil && !s.watcher.needed() {
+		return nil
 	}
 	for tries := 0; ; tries++ {
 		err := s.raise(ctx, id, next, blank, true)

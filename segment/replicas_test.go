@@ -303,3 +303,21 @@ func (m mute) Load(ctx context.Context, key string) ([]byte, error) {
 	}
 	return m.Store.Load(ctx, key)
 }
+
+// A wrapper has only the three methods of firn.Store.
+type wrapper struct{ firn.Store }
+
+func TestAWrapperKeepsClaimsAndTheWatch(t *testing.T) {
+	bubble(t, "a range waits", func(t *testing.T) {
+		s := newSite(t, replicated.Slots)
+		s.cluster.Stop(true)
+		_, err := counter(t, newSet(t, segment.Config{Store: wrapper{s.cluster.Connect(replicated.Next, 0)}}), "t").Next()
+		wantError(t, err, firn.ErrStoreUnavailable, "node1")
+	})
+	bubble(t, "a lost one is put back", func(t *testing.T) {
+		s := newSite(t, replicated.Grace)
+		a := newSet(t, segment.Config{Store: wrapper{s.cluster.Connect(replicated.Next, 0)}, MaxStep: 10})
+		s.lose(0, func() { wantNext(t, counter(t, a, "t"), 1) })
+		s.newcomer(11)
+	})
+}

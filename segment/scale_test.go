@@ -17,6 +17,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/names"
 	"github.com/firn-id/firn/internal/test/replicated"
 	"github.com/firn-id/firn/segment"
 	"github.com/firn-id/firn/store/memstore"
@@ -93,12 +94,18 @@ func (m *meter) pass(ctx context.Context, key string, write bool) error {
 	return nil
 }
 
+// hasTags reports whether the namespace has been made, which takes the store's own answer.
+func (m *meter) hasTags() bool {
+	tags, _ := m.Store.Load(context.Background(), "default/tags/name/0")
+	return tags != nil
+}
+
 func (m *meter) Load(ctx context.Context, key string) ([]byte, error) {
 	if err := m.pass(ctx, key, false); err != nil {
 		return nil, err
 	}
 	value, err := m.Store.Load(ctx, key)
-	if key == kv.StandingKey && value == nil && err == nil { // as a server without replicas
+	if string(value) == names.CreatesAny && m.hasTags() { // as a server without replicas
 		return json.Marshal(kv.Standing{History: "one"})
 	}
 	return value, err

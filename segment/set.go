@@ -26,8 +26,8 @@ type Set struct {
 	directory *crew.Directory
 	// failing and delayed tell the log of an outage, and of a wait for a grace or a replica.
 	failing, delayed bulletin
-	// watcher is nil unless the store offers claims.
-	watcher *watcher
+	namespace        *namespace
+	watcher          *watcher // nil on Leaf's table
 
 	// closing is closed when Close begins. background bounds the store calls
 	// of the crew, and ends later, so that a reservation on
@@ -63,17 +63,15 @@ func New(ctx context.Context, cfg Config) (*Set, error) {
 		}
 		return newSet(cfg, leaf), nil
 	}
-	namespace, err := names.Namespace(cfg.Namespace)
+	name, err := names.Namespace(cfg.Namespace)
 	if err != nil {
 		return nil, table.Invalidf("namespace %.80q: %s", cfg.Namespace, names.NamespaceRule)
 	}
 	client := kv.NewClient(cfg.Store)
 	client.Timeout = cfg.callTimeout()
-	store := table.NewStore(client, namespace, cfg.Clock)
+	store := table.NewStore(client, name, cfg.Clock)
 	s := newSet(cfg, store)
-	if client.Claims() {
-		s.watcher = newWatcher(s, client)
-	}
+	s.namespace, s.watcher = &namespace{client, name, name + "/namespace"}, newWatcher(s, client)
 	return s, nil
 }
 
@@ -85,7 +83,8 @@ func newSet(cfg Config, t table.Table) *Set {
 	return s
 }
 
-// Create adds a tag, or returns [ErrTagExists]. After
+// Create adds a tag, or returns [ErrTagExists]. Where a generator would refuse the
+// namespace, it returns [firn.ErrNoNamespace]; see package namespace. After
 // [firn.ErrStoreUnavailable] the tag may or may not have been created.
 func (s *Set) Create(ctx context.Context, tag Tag) error {
 	return s.create(ctx, table.Tag(tag).WithDefaults())
@@ -94,6 +93,9 @@ func (s *Set) Create(ctx context.Context, tag Tag) error {
 func (s *Set) create(ctx context.Context, tag table.Tag) error {
 	if err := cmp.Or(s.errIfClosed(), tag.Check()); err != nil {
 		return err
+	}
+	if err := s.admitTag(ctx); err != nil {
+		return table.StoreError(err)
 	}
 	tag.Next = tag.RoundUp(tag.Next)
 	// No claim: a tag that is lost repeats nothing, and its first fetch is one.

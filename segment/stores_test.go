@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn/internal/storeurl/mysqlurl"
+	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/segment"
 	"github.com/firn-id/firn/store"
@@ -113,6 +114,7 @@ func testKills(t *testing.T, cfg segment.Config, url string) {
 
 // testStore runs the simulation, in real time, and the kills on a real store.
 func testStore(t *testing.T, url string) {
+	must(t, spaces.Init(url, "twitter", "default", strings.Repeat("n", 64)))
 	st, err := store.Open(t.Context(), url)
 	must(t, err)
 	t.Cleanup(func() { st.Close() })

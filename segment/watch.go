@@ -85,9 +85,24 @@ func newWatcher(s *Set, client *kv.Client) *watcher {
 	return w
 }
 
-// now may be called on a nil watcher, by whose outlook nothing is stale.
-func (w *watcher) now() outlook {
+// needed reports whether the store is known to fail over. Like now and meet, it may be called
+// on a nil watcher.
+func (w *watcher) needed() bool { return w != nil && w.client.Claims() }
+
+// meet precedes a claim. Close must know whether the replicas can be seen, even if the
+// store fails from then on.
+func (w *watcher) meet(ctx context.Context) error {
 	if w == nil {
+		return nil
+	}
+	if err := w.client.Meet(ctx); err != nil || !w.needed() || w.now().probes > 0 {
+		return err
+	}
+	return w.probe(ctx, w.set.cfg.callTimeout())
+}
+
+func (w *watcher) now() outlook {
+	if !w.needed() {
 		return outlook{}
 	}
 	w.mu.Lock()
@@ -98,7 +113,7 @@ func (w *watcher) now() outlook {
 // wroteLocked notes a write that followed a read of the row since a probe.
 func (c *Counter) wroteLocked(probe uint32) {
 	c.trace = trace{wrote: time.Now(), sure: probe}
-	if w := c.set.watcher; w != nil {
+	if w := c.set.watcher; w.needed() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		if w.wrote = c.wrote; w.stale(c.trace) {

@@ -17,6 +17,7 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/atomicnode"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/store"
 	"github.com/firn-id/firn/store/internal/trial"
@@ -222,6 +223,8 @@ func TestAStartWaitsForSentinelsFailover(t *testing.T) {
 		t.Skip("waits for a real failover")
 	}
 	g := testserver.StartGroup(t, testserver.Sentinel)
+	trial.Must(t, spaces.Init(g.URL(), "twitter", "0", "1"))
+	trial.Must(t, g.Sync())
 	lazy, err := store.OpenLazy(g.URL())
 	trial.Must(t, err)
 	defer lazy.Close()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/segment"
 	"github.com/firn-id/firn/store"
@@ -91,6 +92,9 @@ func calls(table io.Writer, kind testserver.Kind, o options) error {
 			return err
 		}
 		url = strings.Replace(url, "firn@", "plain@", 1)
+	}
+	if err := spaces.Init(url, "twitter", "default", "fixed"); err != nil {
+		return err
 	}
 	client, err := store.Open(context.Background(), url)
 	if err != nil {

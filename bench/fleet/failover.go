@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/store"
 )
@@ -60,6 +61,9 @@ func pauseAfter(kind testserver.Kind, e event) (free, takeover time.Duration, er
 		return 0, 0, err
 	}
 	defer g.Stop()
+	if err := spaces.Init(g.URL(), "twitter"); err != nil {
+		return 0, 0, err
+	}
 	const fixed, others = "0", "1-1023"
 	if _, err := startAndCrash(g.URL(), fixed); err != nil {
 		return 0, 0, err

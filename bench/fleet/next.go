@@ -6,6 +6,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/cachedgen"
+	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/store"
 	"github.com/firn-id/firn/store/memstore"
 )
@@ -14,14 +15,18 @@ import (
 // from rounds that take turns.
 func nextCost(url string, round time.Duration) (there, inMemory float64, err error) {
 	const rounds = 9
+	// The sequence is wide, so that the layout's rate is not what is measured.
+	const spec = "time=41,worker=1,seq=21"
+	if err := spaces.Init(url, spec, "cost"); err != nil {
+		return 0, 0, err
+	}
 	ctx := context.Background()
 	server, err := store.Open(ctx, url)
 	if err != nil {
 		return 0, 0, err
 	}
 	defer server.Close()
-	// The sequence is wide, so that the layout's rate is not what is measured.
-	layout, err := firn.ParseLayout("time=41,worker=1,seq=21")
+	layout, err := firn.ParseLayout(spec)
 	if err != nil {
 		return 0, 0, err
 	}

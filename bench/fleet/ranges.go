@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"time"
 
+	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/segment"
 	"github.com/firn-id/firn/store"
@@ -60,6 +61,9 @@ func ranges(table io.Writer, kind testserver.Kind, o options) error {
 // takeTurns returns each build's milliseconds for a range, turn by turn.
 func takeTurns(builds []string, url string) ([][]float64, error) {
 	const turns = 21
+	if err := spaces.Init(url, "twitter"); err != nil {
+		return nil, err
+	}
 	var turn []func() (float64, error)
 	for _, build := range builds {
 		cmd := exec.Command(build)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/cachedgen"
+	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/store"
 )
 
@@ -24,6 +25,9 @@ type starts struct {
 // stampede starts all generators at one moment, in a namespace that is new, and
 // keeps them running until the last has started.
 func stampede(url string, o options) (s starts, failure error) {
+	if err := spaces.Init(url, "twitter"); err != nil {
+		return s, err
+	}
 	clients := make([]store.Store, o.clients)
 	for i := range clients {
 		client, err := store.OpenLazy(url)

@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sys/cpu"
 
+	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/segment"
 	"github.com/firn-id/firn/store"
@@ -60,6 +61,9 @@ func (r *rig) open(ctx context.Context) error {
 }
 
 func (r *rig) openCounter(ctx context.Context, url string) (err error) {
+	if err := spaces.Init(url, "twitter"); err != nil {
+		return err
+	}
 	if r.store, err = store.Open(ctx, url); err != nil {
 		return err
 	}

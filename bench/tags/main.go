@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn/internal/test/servetest"
+	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/internal/test/testserver"
 )
 
@@ -75,6 +76,9 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 	defer db.Stop()
+	if err := spaces.Init(db.URL(), "twitter"); err != nil {
+		return err
+	}
 
 	fmt.Printf("%s, %s %s/%s, %d cores shared by the server, the store and %d clients\n\n",
 		o.kind, runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), o.clients)

@@ -10,12 +10,12 @@
 //
 // The firn command tells which copy made an ID, and how to read one in SQL:
 //
-//	firn decode --holder --store file:/tmp/orders --namespace shop ID
+//	firn decode --holder --store file:/tmp/orders --namespace orders ID
 //	firn layout time=41,worker=7,seq=8,shard=7,caller=shard --sql mysql
 //
 // Copies that share the directory never give out the same ID or number.
-// For copies on several hosts, put pgstore or the like in filestore's place. The
-// orders are kept in memory; a real service would use the ID as a primary key.
+// For copies on several hosts, put pgstore or the like in filestore's place, and create
+// the namespace there once, with "firn init". The orders are kept in memory; a real service would use the ID as a primary key.
 package main
 
 import (
@@ -71,7 +71,7 @@ func run(ctx context.Context, ln net.Listener, dir string) error {
 		return err
 	}
 	// One generator for the life of the process. Close gives its worker back.
-	ids, err := cachedgen.New(ctx, firn.Config{Store: st, Namespace: "shop", Layout: layout})
+	ids, err := cachedgen.New(ctx, firn.Config{Store: st, Namespace: "orders", Layout: layout})
 	if err != nil {
 		return err
 	}
@@ -82,6 +82,7 @@ func run(ctx context.Context, ln net.Listener, dir string) error {
 		return err
 	}
 	defer counters.Close()
+	// A server that has been emptied refuses this, so the numbers do not start again.
 	for _, tag := range []segment.Tag{{Name: "order"}, {Name: "invoice", Next: 1001}} {
 		if err := counters.Create(ctx, tag); err != nil && !errors.Is(err, segment.ErrTagExists) {
 			return err

@@ -71,18 +71,31 @@ type Claim struct {
 	Starts bool
 }
 
-// Claims reports whether the store tells claims from plain swaps.
+// Claims reports whether the store tells claims from plain swaps. Of one behind a wrapper
+// that hides firn.StoreClaimer, that takes Meet.
 func (c *Client) Claims() bool {
 	_, ok := c.store.(firn.StoreClaimer)
-	return ok
+	return ok || c.mayClaim.Load()
 }
 
-// Claiming returns a context under which a Swap is a claim.
+// Meet asks a store whether it can fail over. From a failure until an answer, it is taken to.
+func (c *Client) Meet(ctx context.Context) error {
+	if _, ok := c.store.(firn.StoreClaimer); ok || c.met.Load() {
+		return nil
+	}
+	s, err := c.ask(ctx)
+	if c.mayClaim.Store(err != nil || s.History != ""); err == nil {
+		c.met.Store(true)
+	}
+	return err
+}
+
+// Claiming returns a context under which a Swap is a claim, whatever the store's type.
 func (c *Client) Claiming(ctx context.Context, claim Claim) context.Context {
 	if claimer, ok := c.store.(firn.StoreClaimer); ok {
-		return context.WithValue(claimer.WithClaim(ctx, claim.Term), claimKey{}, claim)
+		ctx = claimer.WithClaim(ctx, claim.Term)
 	}
-	return ctx
+	return context.WithValue(ctx, claimKey{}, claim)
 }
 
 type claimKey struct{}

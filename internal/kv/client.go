@@ -33,6 +33,7 @@ type Client struct {
 	spent                       word.Int64 // in nanoseconds
 	// Of the latest call of each kind. A store that answers reads may refuse writes.
 	readErr, writeErr atomic.Error
+	met, mayClaim     atomic.Bool              // see Meet
 	standing          atomic.Pointer[Standing] // the latest
 }
 

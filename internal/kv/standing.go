@@ -7,11 +7,12 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/firn-id/firn/internal/names"
 )
 
-// StandingKey is no record's key, since it is in no namespace. firn's stores with replicas
-// answer a Load of it with a Standing, which so passes through any wrapper.
-const StandingKey = "firn-standing"
+// StandingKey is where firn's stores with replicas have a Standing.
+const StandingKey = names.AboutKey
 
 // A Standing is how a store stands with its replicas. It is zero for a store that does not tell.
 type Standing struct {
@@ -33,15 +34,20 @@ type Standing struct {
 	Asked time.Time `json:"-"`
 }
 
-// Standing asks the store, and tells the log when that writes a replica off or has it back.
-func (c *Client) Standing(ctx context.Context, log *slog.Logger) (Standing, error) {
+func (c *Client) ask(ctx context.Context) (Standing, error) {
 	s := Standing{Asked: time.Now()}
 	value, err := c.Load(ctx, StandingKey)
-	if err != nil {
-		return s, err
-	}
 	if json.Unmarshal(value, &s) != nil {
 		s = Standing{Asked: s.Asked}
+	}
+	return s, err
+}
+
+// Standing asks the store, and tells the log when that writes a replica off or has it back.
+func (c *Client) Standing(ctx context.Context, log *slog.Logger) (Standing, error) {
+	s, err := c.ask(ctx)
+	if err != nil {
+		return s, err
 	}
 	var before []string
 	if last := c.standing.Swap(&s); last != nil {

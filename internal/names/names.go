@@ -19,6 +19,15 @@ const (
 	plain        = "abcdefghijklmnopqrstuvwxyz0123456789_-"
 )
 
+// AboutKey is no record's key, since it is in no namespace. firn's stores answer a Load of it
+// with what they have to say of themselves, which so passes through any wrapper. Those that
+// serve one host say which namespaces they create on first use.
+const (
+	AboutKey     = "firn-standing"
+	CreatesAny   = `{"creates":"any"}`
+	CreatesFirst = `{"creates":"first"}`
+)
+
 // Namespace checks a namespace's name and returns it, or the default for an
 // empty one. All keys of a namespace start with its name and a slash.
 func Namespace(name string) (string, error) {

@@ -3,8 +3,10 @@ package reserve
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
@@ -13,6 +15,9 @@ import (
 	"github.com/firn-id/firn/internal/settings"
 	"github.com/firn-id/firn/internal/workers"
 )
+
+// furthestFloor is well beyond the hours that a Snowflake generator under load borrows.
+const furthestFloor = 24 * time.Hour
 
 // Setup is what Init asks of a namespace.
 type Setup struct {
@@ -35,6 +40,9 @@ func Init(ctx context.Context, store firn.Store, name string, want Setup) (*Spac
 	if err != nil {
 		return nil, SetupError{err}
 	}
+	if err := (&settings.Settings{Store: store}).CheckStore(); err != nil {
+		return nil, SetupError{errors.New("firn: a namespace needs a store")}
+	}
 	c := kv.NewClient(store)
 	return settle(c.Claiming(ctx, kv.Claim{Starts: true}), c, name, name+"/", func(s *Space) (bool, error) {
 		spec := cmp.Or(want.Layout, s.Layout, layout.Default)
@@ -44,6 +52,11 @@ func Init(ctx context.Context, store firn.Store, name string, want Setup) (*Spac
 		}
 		if want.Floor < 0 || want.Floor>>spec.TimeShift() >= spec.LastTick {
 			return false, SetupError{fmt.Errorf("firn: the layout %s has no ID above %d; use a layout with a later end", spec, want.Floor)}
+		}
+		// Generators would wait for such a floor, and it cannot be lowered.
+		if at := spec.TimeOf(want.Floor >> spec.TimeShift()); want.Floor > s.Floor && time.Until(at) > furthestFloor {
+			return false, SetupError{fmt.Errorf("firn: in the layout %s the ID %d has the time %s, which is over a day ahead, and no ID could be issued until then; "+
+				"check the ID and the layout, or keep firn apart from the old generator by a pool", spec, want.Floor, Stamp(at))}
 		}
 		if s.Layout == nil {
 			s.Layout, s.Pool, s.Floor = spec, pool, want.Floor

@@ -86,7 +86,7 @@ func find(ctx context.Context, c *kv.Client, name, prefix string) (*Space, error
 func Find(ctx context.Context, c *kv.Client, name, prefix string) (*Space, error) {
 	s, err := find(ctx, c, name, prefix)
 	if err == nil && s.Layout == nil {
-		return nil, cmp.Or(s.checkOrphans(ctx), s.errAbsent())
+		return nil, cmp.Or(s.checkOrphans(ctx), kv.Absent(name, nil))
 	}
 	return s, err
 }
@@ -131,13 +131,12 @@ func (s *Space) CheckLayout(spec *layout.Spec) error {
 		firn.ErrLayoutMismatch, s.Name, s.Layout, spec)
 }
 
-func (s *Space) errAbsent() error {
-	return fmt.Errorf("%w: %s; check the store and the name, or create it with 'firn init'", firn.ErrNoNamespace, s.Name)
-}
-
-// Open returns the namespace, which must have the given layout. Unless
-// mustExist is set, it creates one whose pool is all the layout's workers.
+// Open returns the namespace, which must have the given layout. Unless mustExist is set, it
+// writes the record of one that has only counters or may be created, with all workers in its pool.
 func Open(ctx context.Context, c *kv.Client, name string, spec *layout.Spec, mustExist bool) (*Space, error) {
+	if err := c.Meet(ctx); err != nil {
+		return nil, err
+	}
 	orphans := false
 	for {
 		s, err := settle(c.Claiming(ctx, kv.Claim{Starts: true}), c, name, name+"/", func(s *Space) (bool, error) {
@@ -145,10 +144,14 @@ func Open(ctx context.Context, c *kv.Client, name string, spec *layout.Spec, mus
 				return false, s.CheckLayout(spec)
 			}
 			if mustExist {
-				return false, s.errAbsent()
+				return false, kv.Absent(name, nil)
 			}
 			s.Layout, s.Pool = spec, workers.Range(0, spec.MaxWorker())
-			return true, s.checkOrphans(ctx)
+			if err := s.checkOrphans(ctx); err != nil {
+				return false, err
+			}
+			_, err := c.Admit(ctx, name)
+			return true, err
 		})
 		if !errors.Is(err, ErrOrphans) || orphans {
 			return s, err

@@ -1,6 +1,6 @@
 // Package memstore is a firn.Store in memory, for tests. It serves one process
 // and forgets everything when that ends, so it cannot keep IDs unique across
-// restarts.
+// restarts. Any namespace is created on first use.
 package memstore
 
 import (
@@ -26,6 +26,9 @@ func New() *Store { return &Store{records: map[string][]byte{}} }
 func (s *Store) Load(ctx context.Context, key string) ([]byte, error) {
 	if err := cmp.Or(names.CheckKey(key), ctx.Err()); err != nil {
 		return nil, err
+	}
+	if key == names.AboutKey {
+		return []byte(names.CreatesAny), nil
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()

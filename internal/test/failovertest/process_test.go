@@ -17,6 +17,7 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/atomicnode"
 	"github.com/firn-id/firn/cachedgen"
+	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/segment"
 	"github.com/firn-id/firn/store"
@@ -79,10 +80,24 @@ func (r role) open() (firn.Store, io.Closer, error) {
 	return s, s, err
 }
 
-// noClaims hides a store's WithClaim.
+// noClaims makes plain swaps of all, and hides the probe.
 type noClaims struct {
 	firn.Store
 	firn.StoreClock
+}
+
+func (n noClaims) Load(ctx context.Context, key string) ([]byte, error) {
+	if key == kv.StandingKey {
+		return nil, nil
+	}
+	return n.Store.Load(ctx, key)
+}
+
+func (n noClaims) CompareAndSwap(ctx context.Context, key string, old, new []byte) (bool, error) {
+	bare, cancel := context.WithCancel(context.Background())
+	defer context.AfterFunc(ctx, cancel)()
+	defer cancel()
+	return n.Store.CompareAndSwap(bare, key, old, new)
 }
 
 // runProcess connects, prints an empty line, and draws from when it has read one

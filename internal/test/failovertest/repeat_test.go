@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/segment"
 	"github.com/firn-id/firn/store"
@@ -125,6 +126,12 @@ func (s scenario) run(t *testing.T, claims bool) (f *fleet, inTime bool) {
 }
 
 func createTag(t *testing.T, url string, tags ...segment.Tag) {
+	createTagIn(t, url, tinyLayout, tags...)
+}
+
+// createTagIn first creates the namespace.
+func createTagIn(t *testing.T, url, layout string, tags ...segment.Tag) {
+	must(t, spaces.Init(url, layout))
 	s, err := store.Open(t.Context(), url)
 	must(t, err)
 	defer s.Close()

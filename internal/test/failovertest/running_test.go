@@ -98,7 +98,7 @@ var quiet = slog.New(slog.DiscardHandler)
 // keepDrawing calls generators of each sort, on any worker and on a fixed one, and a
 // counter whose buffer is large. stop returns the first error of each.
 func keepDrawing(t *testing.T, url string) (stop func() error) {
-	createTag(t, url, segment.Tag{Name: tag, Step: 1_000_000})
+	createTagIn(t, url, "twitter", segment.Tag{Name: tag, Step: 1_000_000})
 	s, err := store.Open(t.Context(), url)
 	must(t, err)
 	closers := []func() error{}

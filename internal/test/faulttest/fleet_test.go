@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/internal/test/testserver"
 )
 
@@ -43,6 +44,7 @@ type process struct {
 }
 
 func startFleet(t *testing.T, url string, env ...string) *fleet {
+	must(t, spaces.Init(url, fleetLayout))
 	f := &fleet{t: t, env: append(env, urlEnv+"="+url, "GOMAXPROCS=2")}
 	t.Cleanup(f.stop)
 	for i := range f.processes {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/store"
 )
@@ -23,6 +24,7 @@ func TestOutageIsRiddenOut(t *testing.T) {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			server := testserver.Start(t, kind)
+			must(t, spaces.Init(server.URL(), "twitter"))
 			proxy := testserver.NewProxy(t, server)
 			s, err := store.Open(t.Context(), proxy.URL())
 			must(t, err)

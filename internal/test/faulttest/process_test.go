@@ -20,6 +20,8 @@ import (
 const (
 	ms = time.Millisecond
 
+	fleetLayout = "time=41,worker=3,seq=3"
+
 	urlEnv       = "FIRN_TEST_FLEET_STORE"
 	saboteurEnv  = "FIRN_TEST_FLEET_SABOTEUR"
 	leasedMarker = firn.ID(0) // a process writes it before the IDs of each generator
@@ -65,7 +67,7 @@ func runProcess(url string) error {
 	if os.Getenv(saboteurEnv) != "" {
 		s = lastWriterWins{s}
 	}
-	layout, err := firn.ParseLayout("time=41,worker=3,seq=3")
+	layout, err := firn.ParseLayout(fleetLayout)
 	for err == nil {
 		shift := -rand.N(400 * ms)
 		err = runGenerator(firn.Config{

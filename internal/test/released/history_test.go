@@ -41,6 +41,7 @@ func writeRecords(t *testing.T, dir string) {
 	storeDir := filepath.Join(dir, "store")
 	run(t, newFirn(t), "init", "--store", "file:"+storeDir, "--namespace", "orders",
 		"--layout", layoutSpec, "--workers", pool, "--above", floor.String())
+	run(t, newFirn(t), "init", "--store", "file:"+storeDir, "--namespace", "witness", "--layout", layoutSpec)
 	synctest.Test(t, func(t *testing.T) {
 		store, err := filestore.Open(storeDir)
 		check(t, err)
@@ -74,7 +75,7 @@ func writeWitness(t *testing.T, store firn.Store) {
 	ahead.Store(int64(time.Hour))
 	connection := faultstore.New(store, 0)
 	cfg := config(t, connection, 0)
-	cfg.Namespace, cfg.MustExist = "witness", false
+	cfg.Namespace = "witness"
 	cfg.Reserve = time.Minute
 	cfg.Clock = func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }
 	node := start(t, cfg)

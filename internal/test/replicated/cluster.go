@@ -93,7 +93,7 @@ func New(guard Guard) *Cluster { return NewWith(guard, 1) }
 
 // NewWith returns an empty cluster with some replicas.
 func NewWith(guard Guard, replicas int) *Cluster {
-	c := &Cluster{guard: guard, primary: &server{name: "node0", records: map[string][]byte{}}}
+	c := &Cluster{guard: guard, primary: &server{name: "node0", records: map[string][]byte{"default/init": {1}}}} // any record makes a namespace exist
 	for i := range replicas {
 		c.primary.adopt(fmt.Sprint("node", i+1))
 	}

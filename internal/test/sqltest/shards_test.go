@@ -14,6 +14,7 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/atomicnode"
 	"github.com/firn-id/firn/cachedgen"
+	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/store"
 )
@@ -26,6 +27,8 @@ const (
 	// shopWriterEnv makes the test's program a writer: "NUMBER URL".
 	shopWriterEnv = "FIRN_TEST_SHOP_WRITER"
 )
+
+const shopLayout = "time=41,worker=7,seq=8,shard=7,caller=shard"
 
 // tableOf routes an order's ID and a customer's number alike.
 func tableOf(n uint64) string {
@@ -46,6 +49,7 @@ func TestOrdersAreFoundByTheirIDAlone(t *testing.T) {
 		return
 	}
 	url := testserver.Start(t, testserver.MySQL).URL()
+	must(t, spaces.Init(url, shopLayout, "orders"))
 	db := openShop(t, url)
 	for shard := range uint64(shopDatabases * shopTables) {
 		database, _, _ := strings.Cut(tableOf(shard), ".")
@@ -128,7 +132,7 @@ func writeOrders(t *testing.T, writer uint64, url string) {
 	st, err := store.Open(t.Context(), url)
 	must(t, err)
 	defer st.Close()
-	layout, err := firn.ParseLayout("time=41,worker=7,seq=8,shard=7,caller=shard")
+	layout, err := firn.ParseLayout(shopLayout)
 	must(t, err)
 	var gen interface {
 		firn.Generator

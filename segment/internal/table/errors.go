@@ -27,7 +27,7 @@ func UnknownTag(name string) error {
 // StoreError marks the failure of a call to the store as an outage, unless it
 // has a more exact cause.
 func StoreError(err error) error {
-	if errors.Is(err, kv.ErrUnusable) || errors.Is(err, ErrInvalid) || errors.Is(err, firn.ErrClosed) {
+	if errors.Is(err, kv.ErrUnusable) || errors.Is(err, ErrInvalid) || errors.Is(err, firn.ErrClosed) || errors.Is(err, firn.ErrNoNamespace) {
 		return err
 	}
 	return kv.Unavailable(err)

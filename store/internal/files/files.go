@@ -72,6 +72,9 @@ func (s *Store) Load(ctx context.Context, key string) ([]byte, error) {
 	if err := cmp.Or(names.CheckKey(key), ctx.Err()); err != nil {
 		return nil, err
 	}
+	if key == names.AboutKey {
+		return []byte(names.CreatesFirst), nil
+	}
 	path := s.Locate(key)
 	if readersLock && (!s.peeking || exists(path+lockSuffix)) {
 		unlock, err := lock(ctx, path)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/firn-id/firn/internal/checkup"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/names"
 	"github.com/firn-id/firn/internal/roll"
 	"github.com/firn-id/firn/store/internal/remote"
 )
@@ -183,7 +184,9 @@ func (t *Table) withTable(ctx context.Context, read func() error) error {
 // Load implements remote.Backend. It asks for the server's fitness and name each time: on
 // a primary that was replaced, a record that the failover has lost still looks well.
 func (t *Table) Load(ctx context.Context, key string) (value []byte, err error) {
-	if key == kv.StandingKey && t.dialect.History != nil {
+	if key == kv.StandingKey && t.dialect.History == nil {
+		return []byte(names.CreatesFirst), nil
+	} else if key == kv.StandingKey {
 		return t.standing(ctx)
 	}
 	err = t.read(ctx, func(conn *sql.Conn) error {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/firn-id/firn"
 )
@@ -90,7 +91,12 @@ func TestInitAndWorkers(t *testing.T) {
 		t.Errorf("got %+v", js.Decode(id))
 	}
 	wantRun(t, "init --workers 6", 1, "only widen")
-	wantRun(t, "init --workers 4-7 --above 9000000000000000", 0, "no ID before")
+	wantRun(t, "init --workers 4-7 --above 9000000000000000", 2, "over a day ahead")
+	soon, err := js.Compose(firn.Parts{Time: time.Now().Add(time.Hour)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantRun(t, "init --workers 4-7 --above "+soon.String(), 0, "no ID before")
 	wantRun(t, "next --layout js", 1, "can start at")
 	if out := wantRun(t, "workers", 0, ""); !strings.Contains(out, "0 of 4") || !strings.Contains(out, "\n5       free") {
 		t.Errorf("workers printed:\n%s", out)

@@ -22,7 +22,10 @@ func newInitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Create a namespace, or widen its pool or raise its floor",
-		Long: `Create a namespace on purpose, or widen its pool or raise its floor.
+		Long: `Create a namespace, or widen its pool or raise its floor. It can be run again.
+
+Only the first namespace of a file or SQLite store needs no init, so that a
+mistyped name or an emptied store cannot start a second space of the same IDs.
 
 The layout is fixed for good. The pool is the workers that firn may use, and the
 floor an ID that all of firn's stay above. A running generator keeps the pool
@@ -70,7 +73,7 @@ and floor it started with until it next leases its first worker.`,
 	flags.add(cmd.Flags())
 	addLayoutFlag(cmd.Flags(), &spec)
 	cmd.Flags().StringVar(&setup.Pool, "workers", "", "the `POOL` of workers that firn may use: 512-1023 or datacenter=3 (default all)")
-	cmd.Flags().StringVar(&above, "above", "", "an `ID` that all of firn's must exceed")
+	cmd.Flags().StringVar(&above, "above", "", "an `ID` that all of firn's must exceed; up to a day ahead")
 	markSettings(cmd.Flags(), "workers", "above")
 	return cmd
 }

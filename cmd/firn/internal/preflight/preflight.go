@@ -52,7 +52,7 @@ func Run(ctx context.Context, store firn.Store, name, namespace string) Result {
 	case err == nil:
 		judgeSpace(&report, space)
 	case errors.Is(err, firn.ErrNoNamespace) && !errors.Is(err, reserve.ErrOrphans):
-		report.Add(checkup.OK, checkup.Namespace, namespace+" does not exist yet; 'firn init' or the first generator creates it", "")
+		judgeAbsent(ctx, &report, store, namespace)
 	default:
 		report.Add(checkup.Unsafe, checkup.Namespace, reason(err), "")
 	}

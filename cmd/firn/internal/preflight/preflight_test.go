@@ -93,9 +93,11 @@ func TestFindings(t *testing.T) {
 			return s
 		}, checkup.Unsafe, checkup.Layout, "ran out at 1991-02-02"},
 		"a floor ahead": {func(t *testing.T, s firn.Store) firn.Store {
-			create(t, s, usual, reserve.Setup{Floor: 1 << 62})
+			create(t, s, usual, reserve.Setup{Floor: (time.Now().Add(time.Hour).UnixMilli() - 631152000000) << 22})
 			return s
-		}, checkup.Unsafe, checkup.Layout, "no ID before 2024"},
+		}, checkup.Unsafe, checkup.Layout, "no ID before 2000-01-01T01"},
+		"absent beside another": {func(t *testing.T, s firn.Store) firn.Store { return put(t, s, "other/tags/name/t", "{}") },
+			checkup.Unsafe, checkup.Namespace, "the store has other"},
 		"orphans": {func(t *testing.T, s firn.Store) firn.Store { return put(t, s, "ns/workers/1", "{}") },
 			checkup.Unsafe, checkup.Namespace, "has worker records but"},
 		"a newer format": {func(t *testing.T, s firn.Store) firn.Store { return put(t, s, "ns/namespace", `{"v":99}`) },

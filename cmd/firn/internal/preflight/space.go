@@ -1,16 +1,36 @@
 package preflight
 
 import (
+	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/checkup"
 	"github.com/firn-id/firn/internal/claim"
+	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/reserve"
 )
 
 // lastYear is the time left in a layout at which a generator's log starts to warn.
 const lastYear = 365 * 24 * time.Hour
+
+// judgeAbsent is for a namespace without a record of its own.
+func judgeAbsent(ctx context.Context, r *checkup.Report, store firn.Store, name string) {
+	switch all, err := kv.NewClient(store).Namespaces(ctx); {
+	case err != nil:
+		r.Add(checkup.Unsafe, checkup.Namespace, reason(err), "")
+	case slices.Contains(all, name):
+		r.Add(checkup.OK, checkup.Namespace, name+" has only counters; 'firn init' or the first generator gives it a layout", "")
+	case len(all) > 0:
+		r.Add(checkup.Unsafe, checkup.Namespace, fmt.Sprintf("%s does not exist, and the store has %.200s", name, strings.Join(all, ", ")),
+			"check the name, or create it with 'firn init'")
+	default:
+		r.Add(checkup.OK, checkup.Namespace, name+" does not exist yet, nor does any other; 'firn init' creates it", "")
+	}
+}
 
 func judgeSpace(r *checkup.Report, s claim.Report) {
 	r.Add(checkup.OK, checkup.Namespace, fmt.Sprintf("%s has the layout %s, the pool %s and the floor %d", s.Name, s.Layout, s.Pool, s.Floor), "")

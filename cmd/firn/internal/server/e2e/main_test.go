@@ -47,6 +47,7 @@ func TestMain(m *testing.M) {
 func newFirn(t *testing.T, env ...string) servetest.Binary {
 	t.Helper()
 	b := built.With("XDG_STATE_HOME="+t.TempDir(), "FIRN_MAX_WAIT=20s").With(env...)
+	run(t, b, "init")
 	run(t, b, "tags", "create", "order")
 	return b
 }
