@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/cmd/firn/internal/server"
 	"github.com/firn-id/firn/cmd/firn/internal/server/token"
 	"github.com/firn-id/firn/internal/kv"
@@ -116,13 +117,18 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 			log.Warn("firn: some counters keep a gap; --max-wait sets how long a stop gives back numbers", "error", closeErr)
 		}
 	}()
-	gen, err := f.start(cmd)
-	if err != nil {
+	switch gen, err := f.start(cmd); {
+	case err == nil:
+		defer gen.Close()
+		cfg.Generator = gen
+	case errors.Is(err, firn.ErrNoNamespace) && f.counters.leafTable != "" && !f.config.MustExist:
+		log.Warn("firn: serving Leaf's counters and no IDs, until a start finds the namespace", "cause", err)
+		cfg.Generator = server.CountersOnly{Cause: err}
+	default:
 		return err
 	}
-	defer gen.Close()
 
-	cfg.Generator, cfg.Counters = gen, set.Set
+	cfg.Counters = set.Set
 	cfg.Settings, cfg.StoreName = f.settings, store.Redact(f.url)
 	log.Info("firn: serving", append(addresses, "tls", cfg.TLS != nil, "auth", !cfg.Tokens.Empty(), "store", cfg.StoreName, "namespace", f.settings.Namespace)...)
 	return server.New(cfg).Serve(cmd.Context(), server.Listeners{HTTP: f.http.listener, RESP: f.resp.listener, Pprof: f.pprof.listener})

@@ -43,6 +43,9 @@ func (s *Server) unready() string {
 	if s.stopping.Load() {
 		return "stopping"
 	}
+	if s.countersOnly() {
+		return ""
+	}
 	// A used-up rate passes in a moment, and sending the load elsewhere spreads it.
 	if err := s.Generator.Err(); err != nil {
 		if code, _ := issuer.Explain(err); code != issuer.Busy {

@@ -44,9 +44,12 @@ func newMetrics(cfg Config) *metrics {
 	reg := prometheus.NewRegistry()
 	reg.MustRegister(
 		m.connections, m.refused, m.errors,
-		firnprom.NewCollector(cfg.Generator), newTagCollector(cfg.Counters.Stats),
+		newTagCollector(cfg.Counters.Stats),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
+	if !cfg.countersOnly() { // whose figures would raise alerts
+		reg.MustRegister(firnprom.NewCollector(cfg.Generator))
+	}
 	// Without gzip, whose state would cost a megabyte for each scrape.
 	m.handler = promhttp.HandlerFor(reg, promhttp.HandlerOpts{DisableCompression: true, MaxRequestsInFlight: 8})
 	return m

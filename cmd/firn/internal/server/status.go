@@ -91,7 +91,7 @@ func (s *Server) serveStatus(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case p.DecodeErr != nil:
 		w.WriteHeader(http.StatusBadRequest)
-	case p.WorkersErr != nil || p.TagsErr != nil:
+	case p.WorkersErr != nil && !s.countersOnly() || p.TagsErr != nil:
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}
 	if err := statusTemplate().Execute(w, p); err != nil {

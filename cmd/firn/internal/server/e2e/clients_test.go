@@ -138,4 +138,8 @@ func TestLeafsClientsOnLeafsTable(t *testing.T) {
 	if page := mustGet(t, s, "/db"); !strings.Contains(page, "payments") || strings.Contains(page, secret) {
 		t.Errorf("the page must have the row and not the password: %s", page)
 	}
+	mustGet(t, s, "/readyz")
+	if ids, err := getIDs(s, "/v1/ids"); err == nil || !strings.Contains(err.Error(), "firn init") {
+		t.Errorf("without a namespace: %v, %v", ids, err)
+	}
 }

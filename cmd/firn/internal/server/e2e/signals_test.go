@@ -144,6 +144,7 @@ func TestSIGTERMSaysHowManyCountersKeepAGap(t *testing.T) {
 	t.Parallel()
 	db := testserver.StartWith(t, testserver.Redis, testserver.Options{})
 	b := built.With("FIRN_STORE=" + db.URL())
+	run(t, b, "init")
 	s := serve(t, b)
 	for _, tag := range []string{"a", "b", "c"} {
 		run(t, b, "tags", "create", tag)
