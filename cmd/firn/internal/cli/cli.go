@@ -59,7 +59,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 func execute(ctx context.Context, root *cobra.Command) int {
 	running, stderr := false, root.ErrOrStderr()
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := errors.Join(applyEnvironment(cmd.Flags()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		err := errors.Join(checkVariables(root), applyEnvironment(cmd.Flags()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 		running = err == nil
 		slog.SetDefault(newLogger(cmd)) // which is where the stores warn
 		return err

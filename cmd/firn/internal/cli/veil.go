@@ -16,6 +16,9 @@ import (
 	"github.com/firn-id/firn/veil"
 )
 
+// keyVariable has no flag, since any user can read a command line.
+const keyVariable = "FIRN_KEY"
+
 const veilKeyHelp = `The key is 32, 48 or 64 hex digits, from --key-file or else from FIRN_KEY. Make
 one with 'openssl rand -hex 32'.`
 
@@ -92,7 +95,7 @@ func withCipher(veils bool, cmd *cobra.Command) *cobra.Command {
 // which may be a key given in the wrong place.
 func readVeilKey(file string) ([]byte, error) {
 	const maxKeyFile = 1024
-	source, text := "FIRN_KEY", []byte(os.Getenv("FIRN_KEY"))
+	source, text := keyVariable, []byte(os.Getenv(keyVariable))
 	if file != "" {
 		source = "the key file"
 		f, err := os.Open(file)
