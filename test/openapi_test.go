@@ -19,13 +19,13 @@ import (
 const shardedLayout = "time=41,site=3,host=3,seq=12,shard=4,caller=shard"
 
 // serveWithoutStore returns a server whose store is gone and whose reservation
-// has run out.
-func serveWithoutStore(t *testing.T) *servetest.Server {
+// has run out, by drawing IDs from path.
+func serveWithoutStore(t *testing.T, layout, path string) *servetest.Server {
 	dir := filepath.Join(t.TempDir(), "store")
-	s := serve(t, newFirn(t, "FIRN_STORE=file:"+dir), "--layout", shardedLayout,
+	s := serve(t, newFirn(t, "FIRN_STORE=file:"+dir), "--layout", layout,
 		"--reserve", "500ms", "--max-lead", "10ms", "--max-wait", "2s")
 	check(t, os.Rename(dir, dir+".gone"))
-	for start := time.Now(); get(t, s, "/v1/ids?n=1000").status == http.StatusOK; {
+	for start := time.Now(); get(t, s, path+"?n=1000").status == http.StatusOK; {
 		if time.Since(start) > time.Minute {
 			t.Fatal("the server still gives IDs")
 		}
@@ -36,8 +36,10 @@ func serveWithoutStore(t *testing.T) *servetest.Server {
 // Every answer must fit the file, and every answer in the file must occur.
 func TestOpenAPIFitsTheAnswers(t *testing.T) {
 	good := serve(t, newFirn(t), "--layout", shardedLayout)
+	plain := serve(t, newFirn(t))
 	locked := serve(t, newFirn(t, "FIRN_TOKEN="+secret))
-	broken := serveWithoutStore(t)
+	broken := serveWithoutStore(t, shardedLayout, "/v1/shards/1/ids")
+	brokenPlain := serveWithoutStore(t, "twitter", "/v1/ids")
 
 	doc, err := openapi3.NewLoader().LoadFromData(get(t, good, "/openapi.yaml").body)
 	check(t, err)
@@ -53,14 +55,19 @@ func TestOpenAPIFitsTheAnswers(t *testing.T) {
 		}
 		const id = "1541815603606036480"
 		for _, value := range []string{"order", id} {
-			try(good, value, "")
-			try(good, value, "?n=3&snowflakeId="+id)
-			try(good, value, "?n=3", "Accept: text/plain")
-			try(good, value, "", "Accept: application/json")
+			for _, s := range []*servetest.Server{good, plain} {
+				try(s, value, "")
+				try(s, value, "?n=3")
+				try(s, value, "?snowflakeId="+id)
+				try(s, value, "?snowflakeId=x")
+				try(s, value, "?n=3", "Accept: text/plain")
+				try(s, value, "", "Accept: application/json")
+			}
 			try(good, value, "?n=0&id=x")
 			try(good, value, "", "Host: other.example")
 			try(locked, value, "")
 			try(broken, value, "")
+			try(brokenPlain, value, "")
 		}
 		for status := range item.Get.Responses.Map() {
 			if !seen[status] {

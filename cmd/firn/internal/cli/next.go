@@ -29,7 +29,7 @@ IDs are unique among all who share the store and the namespace. The default
 store is a directory of this user on this host.
 
 With --shard the IDs carry a key, such as a customer's number, in their last field.
-The layout must leave that field to the caller; without --shard it stays zero.
+A layout that leaves that field to the caller needs --shard, and no other takes it.
 
 With --tag the numbers come from that counter instead (see 'firn tags'). Of the
 other flags, only -n, --to, --dated, --store, --namespace, --leaf-table and
@@ -62,6 +62,9 @@ other flags, only -n, --to, --dated, --store, --namespace, --leaf-table and
 			}
 			if dated {
 				return usagef("--dated needs --tag TAG")
+			}
+			if !sharded && shard.Needed(flags.config.Layout) {
+				return usagef("the layout has shards, so an ID needs a key: give --shard KEY")
 			}
 			st, err := flags.open(cmd)
 			if err != nil {

@@ -10,7 +10,7 @@ const sharded = " --layout time=41,worker=7,seq=8,shard=7,caller=shard"
 
 func TestNextInAShard(t *testing.T) {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
-	for flags, shard := range map[string]int{"": 0, "--shard 1001": 105, "--shard 010 --gen atomic": 10, "--shard 18446744073709551615": 127} {
+	for flags, shard := range map[string]int{"--shard 0": 0, "--shard 1001": 105, "--shard 010 --gen atomic": 10, "--shard 18446744073709551615": 127} {
 		ids := parseLines(t, wantRun(t, "next -n 3000 "+flags+sharded, 0, ""))
 		if !slices.IsSorted(ids) || len(slices.Compact(ids)) != 3000 {
 			t.Errorf("%q: not 3000 ascending IDs", flags)
@@ -22,17 +22,20 @@ func TestNextInAShard(t *testing.T) {
 		}
 	}
 	for line, message := range map[string]string{
+		"next" + sharded:                              "give --shard KEY",
 		"next --shard=-1" + sharded:                   "from 0 to 18446744073709551615",
 		"next --shard=alice" + sharded:                "hash any other key",
 		"next --shard=" + sharded:                     "give a decimal number",
 		"next --shard 18446744073709551616" + sharded: "give a decimal number",
 		"next --shard 1 --tag invoice" + sharded:      "not both",
-		"next --workers shard=3" + sharded:            "is the caller's",
-		"next --workers 128" + sharded:                "0 to 127",
+		"next --shard 1 --workers shard=3" + sharded:  "is the caller's",
+		"next --shard 1 --workers 128" + sharded:      "0 to 127",
 		"next --shard 1":                              "no field for a shard",
 	} {
 		wantRun(t, line, 2, message)
 	}
+	wantRun(t, "tags create invoice", 0, "")
+	wantRun(t, "next --tag invoice"+sharded, 0, "")
 	wantRun(t, "next --layout time=41,worker=7,seq=8,shard=7", 1, "layout mismatch")
 }
 

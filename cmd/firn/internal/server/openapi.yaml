@@ -27,6 +27,7 @@ paths:
       tags: [ids]
       operationId: nextIDs
       summary: Issue new IDs
+      description: If the server's layout has shards, the answer is 400. Use `/v1/shards/{key}/ids` then.
       parameters:
         - $ref: "#/components/parameters/n"
       responses:
@@ -170,7 +171,7 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "500":
-          description: Any failure, an unknown tag included.
+          description: Any failure, including an unknown tag and an ID of a layout with shards.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Error"}

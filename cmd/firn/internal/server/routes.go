@@ -91,7 +91,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		r.SetPathValue("tag", pathLikeTags[path].tag)
 		pathLikeTags[path].serve(s, w, r)
 	case strings.HasPrefix(path, "/v1/shards/") && strings.HasSuffix(path[len("/v1/shards/"):], "/ids") && r.Method == http.MethodGet:
-		// The mux would redirect the key ".." to /v1/ids, whose IDs are in shard 0.
+		// The mux would redirect the key ".." to /v1/ids.
 		r.SetPathValue("key", path[len("/v1/shards/"):len(path)-len("/ids")])
 		s.serveShardIDs(w, r)
 	default:

@@ -99,7 +99,7 @@ func New(cfg Config) *Server {
 		metrics:   newMetrics(cfg),
 		surveying: make(chan struct{}, 1),
 	}
-	s.issuer = issuer.New(cfg.Generator, cfg.Counters, s.Settings.MaxWait)
+	s.issuer = issuer.New(cfg.Generator, s.Settings.Layout, cfg.Counters, s.Settings.MaxWait)
 	s.mux = s.routes()
 	return s
 }

@@ -56,6 +56,27 @@ func TestBadShardKeysUseUpNoID(t *testing.T) {
 	}
 }
 
+func TestALayoutWithShardsGivesNoIDWithoutAKey(t *testing.T) {
+	const route = "/v1/shards/{key}/ids"
+	f := newFixture(t, withLayout(shardedLayout))
+	for path, status := range map[string]int{"/v1/ids": 400, "/v1/ids?n=5": 400, "/api/snowflake/get/1001": 500} {
+		if message := wantError(t, f.get(path), status, "bad_request"); !strings.Contains(message, route) {
+			t.Errorf("%s: %s", path, message)
+		}
+	}
+	r := f.run()
+	for _, command := range []string{"NEXTID", "NEXTID 5"} {
+		if reply := r.talk(commands(command)); !strings.HasPrefix(reply, "-ERR ") || !strings.Contains(reply, route) {
+			t.Errorf("%s: %q", command, reply)
+		}
+	}
+	for _, path := range []string{"/v1/tags/order/ids", "/api/segment/get/order", "/readyz"} {
+		if w := f.get(path); w.Code != 200 {
+			t.Errorf("%s: %d %s", path, w.Code, w.Body)
+		}
+	}
+}
+
 func TestDecodingShowsTheShard(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f, _ := newRealFixture(t, withLayout(shardedLayout), func(cfg *setup) { cfg.firn.Workers = "7" })

@@ -32,6 +32,10 @@ func Parser(l firn.Layout) func(text string) (Key, error) {
 	}
 }
 
+// Needed reports whether a layout has shards. Its IDs then need a key, or all
+// would land in shard 0.
+func Needed(l firn.Layout) bool { return layout.Of(l).Caller.Bits > 0 }
+
 // Next is gen.Next for an ID in the key's shard.
 func (k Key) Next(gen firn.Generator) (firn.ID, error) {
 	id, err := gen.Next()

@@ -45,11 +45,16 @@ func (c Code) Temporary() bool {
 	return c == Busy || c == StoreUnavailable || c == NoWorker || c == Clock || c == Unavailable
 }
 
+// A Refusal is the error for a wrong request. Its Code is BadRequest.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
 // Explain returns the code and the message for an error of an Issuer.
 func Explain(err error) (Code, string) {
 	code := Unavailable
 	switch {
-	case errors.Is(err, batch.ErrSize), errors.Is(err, segment.ErrInvalid):
+	case errors.As(err, new(Refusal)), errors.Is(err, batch.ErrSize), errors.Is(err, segment.ErrInvalid):
 		code = BadRequest
 	case errors.Is(err, segment.ErrUnknownTag):
 		code = UnknownTag

@@ -19,21 +19,33 @@ import (
 type Issuer struct {
 	gen      firn.Generator
 	counters *segment.Set
+	sharded  bool
 	// Each has its own buffers, so that neither's stall holds up the other.
 	ids     *batch.Drawer[firn.ID]
 	numbers *batch.Drawer[int64]
 }
 
+const errNeedsKey = Refusal("the layout has shards, so an ID needs a key: ask for /v1/shards/{key}/ids over HTTP")
+
 // New returns an Issuer whose large batches wait up to maxWait for their turn.
-func New(gen firn.Generator, counters *segment.Set, maxWait time.Duration) *Issuer {
-	return &Issuer{gen, counters, batch.NewDrawer[firn.ID](maxWait), batch.NewDrawer[int64](maxWait)}
+// l is gen's layout.
+func New(gen firn.Generator, l firn.Layout, counters *segment.Set, maxWait time.Duration) *Issuer {
+	return &Issuer{gen, counters, shard.Needed(l), batch.NewDrawer[firn.ID](maxWait), batch.NewDrawer[int64](maxWait)}
 }
 
-// ID returns one new ID.
-func (i *Issuer) ID() (firn.ID, error) { return i.gen.Next() }
+// ID returns one new ID of a layout without shards.
+func (i *Issuer) ID() (firn.ID, error) {
+	if i.sharded {
+		return 0, errNeedsKey
+	}
+	return i.gen.Next()
+}
 
-// IDs returns n new IDs, ascending; n is 1 to batch.Max.
+// IDs returns n such IDs, ascending; n is 1 to batch.Max.
 func (i *Issuer) IDs(n int) (batch.Batch, error) {
+	if i.sharded {
+		return batch.Batch{}, errNeedsKey
+	}
 	return i.ids.Draw(n, i.gen.Fill)
 }
 
