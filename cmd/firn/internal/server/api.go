@@ -1,6 +1,7 @@
 package server
 
 import (
+	"fmt"
 	"mime"
 	"net/http"
 	"net/url"
@@ -102,14 +103,17 @@ func (f *form) writeOne(w http.ResponseWriter, id int64) {
 	lines.Put(line)
 }
 
-// sizeOf returns the n of a request. Other parameters are ignored, since
-// clients add their own to get past caches.
+// sizeOf returns the n of a request, which is its only parameter.
 func sizeOf(r *http.Request) (int, error) {
 	if q := r.URL.RawQuery; q == "" || q == "n=1" {
 		return 1, nil
 	}
 	query, err := url.ParseQuery(r.URL.RawQuery)
-	switch n := query["n"]; {
+	n := query["n"]
+	delete(query, "n")
+	switch unknown := checkUnused(query, "give a count as ?n=N and a shard as /v1/shards/{key}/ids"); {
+	case unknown != nil:
+		return 0, unknown
 	case err != nil || len(n) > 1:
 		return 0, batch.ErrSize
 	case len(n) == 0:
@@ -117,6 +121,17 @@ func sizeOf(r *http.Request) (int, error) {
 	default:
 		return batch.ParseSize(n[0])
 	}
+}
+
+// checkUnused refuses the parameters that a route has no use for, since its answer
+// would not be what was asked for. Those that clients add to get past caches pass.
+func checkUnused(query url.Values, remedy string) error {
+	for name := range query {
+		if !strings.HasPrefix(name, "_") {
+			return issuer.Refusal(fmt.Sprintf("unknown parameter %.40q: %s; only a name that starts with _ is ignored", name, remedy))
+		}
+	}
+	return nil
 }
 
 // formOf chooses lines only for a client that ranks text/plain above JSON.
@@ -153,6 +168,10 @@ func prefers(r *http.Request, one, other string) bool {
 }
 
 func (s *Server) serveDecode(w http.ResponseWriter, r *http.Request) {
+	if err := checkUnused(r.URL.Query(), "this route takes none, and uses the server's layout"); err != nil {
+		s.fail(w, err)
+		return
+	}
 	id, err := s.parseID(r.PathValue("id"))
 	if err != nil {
 		s.refuse(w, issuer.BadRequest, layout.Reason(err))

@@ -25,7 +25,7 @@ func TestIDsAreTheGeneratorsInBothForms(t *testing.T) {
 		}
 		return want
 	}
-	for query, n := range map[string]int{"": 1, "?n=1": 1, "?_=123": 1, "?n=2": 2, "?x=y&n=513": 513, "?n=100000": 100_000} {
+	for query, n := range map[string]int{"": 1, "?n=1": 1, "?_=123": 1, "?n=2": 2, "?_x=y&n=513": 513, "?n=100000": 100_000} {
 		w := f.get("/v1/ids" + query)
 		want, _ := json.Marshal(map[string][]string{"ids": expect(n)})
 		if w.Code != 200 || w.Body.String() != string(want)+"\n" || w.Header().Get("Content-Type") != "application/json" {
@@ -62,6 +62,29 @@ func TestBadSizes(t *testing.T) {
 			if message := wantError(t, f.get(path+"?n="+n), 400, "bad_request"); !strings.Contains(message, "1 to 100000") {
 				t.Errorf("n=%s: %s", n, message)
 			}
+		}
+	}
+}
+
+func TestUnknownParameters(t *testing.T) {
+	f := newFixture(t)
+	for _, path := range []string{"/v1/ids", "/v1/shards/7/ids", "/v1/tags/order/ids", "/v1/tags/order/dated", "/v1/decode/1541815603606036480"} {
+		for query, name := range map[string]string{"shard=1001": "shard", "count=5": "count", "_=1&N=2": "N", "5": "5", "x_": "x_"} {
+			if message := wantError(t, f.get(path+"?"+query), 400, "bad_request"); !strings.Contains(message, strconv.Quote(name)) {
+				t.Errorf("%s?%s: %s", path, query, message)
+			}
+		}
+	}
+	wantError(t, f.get("/v1/ids?n=2&shard=1001"), 400, "bad_request")
+	if got := f.get("/api/segment/get/order?t=1").Body.String(); got != "1" {
+		t.Errorf("the first number is %s", got)
+	}
+	for _, target := range []string{
+		"/v1/decode/1541815603606036480?_t=1", "/api/snowflake/get/any?t=1", "/decodeSnowflakeId?snowflakeId=1&t=1",
+		"/healthz?probe=1", "/readyz?verbose", "/metrics?format=prometheus",
+	} {
+		if w := f.get(target); w.Code != 200 {
+			t.Errorf("%s: %d %s", target, w.Code, w.Body)
 		}
 	}
 }

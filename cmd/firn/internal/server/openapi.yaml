@@ -8,6 +8,8 @@ info:
     IDs are decimal strings, since a JavaScript number rounds them. Every answer has `Cache-Control: no-store`.
     A request that failed or timed out can be sent again, to any server on the same store: that leaves a gap,
     never a duplicate.
+
+    A route under `/v1` answers 400 to a query parameter that it does not list, unless the name starts with `_`.
   license:
     name: MIT
 servers:
@@ -400,7 +402,7 @@ components:
         text/plain:
           schema: {type: string}
     BadRequest:
-      description: A parameter is wrong.
+      description: A parameter is wrong or unknown.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Error"}
