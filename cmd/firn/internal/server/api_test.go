@@ -145,11 +145,14 @@ func TestDecode(t *testing.T) {
 	f = newFixture(t, withLayout("js"))
 	for _, id := range []string{"0", "-1", "1e5", "x", "9223372036854775808", "175928847299117063"} {
 		own := wantError(t, f.get("/v1/decode/"+id), 400, "bad_request")
-		leafs := wantError(t, f.get("/decodeSnowflakeId?snowflakeId="+id), 400, "bad_request")
-		if !strings.HasPrefix(strings.TrimLeft(own, `"`), id) || leafs != "snowflakeId: "+own {
-			t.Errorf("%s: the messages are %q and %q", id, own, leafs)
+		w := f.get("/decodeSnowflakeId?snowflakeId=" + id)
+		var leafs map[string]string
+		check(t, json.Unmarshal(w.Body.Bytes(), &leafs))
+		if !strings.HasPrefix(strings.TrimLeft(own, `"`), id) || w.Code != 200 || len(leafs) != 1 || leafs["errorMsg"] != "snowflakeId: "+own {
+			t.Errorf("%s: the message is %q, and Leaf's answer %d %s", id, own, w.Code, w.Body)
 		}
 	}
+	wantError(t, f.get("/decodeSnowflakeId"), 400, "bad_request")
 }
 
 func TestLeaf(t *testing.T) {

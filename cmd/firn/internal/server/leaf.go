@@ -37,15 +37,22 @@ func (s *Server) answerLeaf(w http.ResponseWriter, r *http.Request, id int64, er
 }
 
 // serveLeafDecode writes the time as Leaf does: Unix milliseconds, then the
-// server's local time in brackets.
+// server's local time in brackets. Also as in Leaf, a bad ID gets the status 200
+// and an errorMsg, and only a missing one an error status.
 func (s *Server) serveLeafDecode(w http.ResponseWriter, r *http.Request) {
-	id, err := s.parseID(r.URL.Query().Get("snowflakeId"))
+	query := r.URL.Query()
+	if !query.Has("snowflakeId") {
+		s.refuse(w, issuer.BadRequest, "give the ID as ?snowflakeId=N")
+		return
+	}
+	w.Header()["Content-Type"] = typeJSON
+	id, err := s.parseID(query.Get("snowflakeId"))
 	if err != nil {
-		s.refuse(w, issuer.BadRequest, "snowflakeId: "+layout.Reason(err))
+		s.metrics.failed(protocolHTTP, issuer.BadRequest)
+		_ = json.NewEncoder(w).Encode(map[string]string{"errorMsg": "snowflakeId: " + layout.Reason(err)})
 		return
 	}
 	p := s.Settings.Layout.Decode(id)
-	w.Header()["Content-Type"] = typeJSON
 	_ = json.NewEncoder(w).Encode(struct {
 		Timestamp string `json:"timestamp"`
 		Worker    int64  `json:"workerId,string"`

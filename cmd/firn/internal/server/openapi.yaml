@@ -217,13 +217,16 @@ paths:
           schema: {$ref: "#/components/schemas/ID"}
       responses: &leafParts
         "200":
-          description: The ID's parts.
+          description: The ID's parts, or only `errorMsg` if it is no ID.
           content:
             application/json:
               schema:
                 type: object
-                required: [timestamp, workerId, sequenceId]
+                oneOf:
+                  - required: [timestamp, workerId, sequenceId]
+                  - required: [errorMsg]
                 properties:
+                  errorMsg: {type: string}
                   timestamp:
                     type: string
                     description: Unix milliseconds, then the server's local time in brackets.
