@@ -19,7 +19,7 @@ func TestNextInATextForm(t *testing.T) {
 			t.Fatalf("%s is read as %d, %v", line, id, err)
 		}
 	}
-	if line := wantRun(t, "next --to crockford"+sharded, 0, ""); len(line) != 14 {
+	if line := wantRun(t, "next --to crockford --shard 0"+sharded, 0, ""); len(line) != 14 {
 		t.Errorf("got %q", line)
 	}
 	runTagsCalls(t, []tagsCall{
