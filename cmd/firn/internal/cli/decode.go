@@ -17,7 +17,6 @@ import (
 
 func newDecodeCommand() *cobra.Command {
 	in := idInput{doubtTimes: true}
-	var from storeFlags
 	var asJSON, asCSV, withHolder bool
 	zone := time.UTC
 	cmd := &cobra.Command{
@@ -30,6 +29,7 @@ tab-separated lines with no header.
 		Example: `  firn decode 1541815603606036480
   firn decode --layout discord --tz Europe/Paris 175928847299117063
   firn next -n 3 | firn decode --json
+  firn decode --namespace orders 2136428085679202823
   firn decode --file orders.csv --column order_id --csv
   firn decode --scan --file app.log
   tail -f app.log | firn decode --annotate
@@ -45,14 +45,16 @@ tab-separated lines with no header.
 			var holders holderEncoder
 			if withHolder {
 				readOnly(cmd, args)
-				st, err := from.open(cmd)
+				st, err := in.source.open(cmd)
 				if err != nil {
 					return err
 				}
 				defer st.Close()
-				if err := lookUpHolders(cmd, st, from.namespace, &in, &holders); err != nil {
+				if err := lookUpHolders(cmd, st, in.source.namespace, &in, &holders); err != nil {
 					return err
 				}
+			} else if err := in.resolveLayout(cmd, args); err != nil {
+				return err
 			}
 			var e idEncoder = decoded.NewEncoder(in.Layout).In(zone)
 			if withHolder {
@@ -79,8 +81,6 @@ tab-separated lines with no header.
 	cmd.MarkFlagsMutuallyExclusive("json", "csv")
 	addZoneFlag(cmd.Flags(), &zone, "show times in")
 	cmd.Flags().BoolVar(&withHolder, "holder", false, "also show the pid and host that made each ID, from the store, whose layout is used")
-	from.add(cmd.Flags())
-	onlyWith(cmd.Flags(), "holder", "store", "namespace")
 	return cmd
 }
 

@@ -29,7 +29,6 @@ func TestDecodeNamesTheHolder(t *testing.T) {
 		}
 	}
 	wantRun(t, "decode --holder --layout twitter "+id, 1, "has the layout time=39")
-	wantRun(t, "decode --store file:x "+id, 2, "--holder")
 
 	file := filepath.Join(dir, "firn.default.workers.9.rec")
 	record, _ := os.ReadFile(file)
@@ -42,10 +41,8 @@ func TestDecodeNamesTheHolder(t *testing.T) {
 	}
 }
 
-func TestDecodeAloneTouchesNoStore(t *testing.T) {
-	for _, url := range []string{"", "mongo://x"} {
-		t.Setenv("FIRN_STORE", url)
-		wantRun(t, "decode 1541815603606036480", 0, "")
-		wantRun(t, "decode --holder 1541815603606036480", 2, "")
-	}
+func TestAnEmptyVariableNamesNoStore(t *testing.T) {
+	t.Setenv("FIRN_STORE", "")
+	wantRun(t, "decode 1541815603606036480", 0, "")
+	wantRun(t, "decode --holder 1541815603606036480", 2, "FIRN_STORE is empty")
 }

@@ -14,6 +14,7 @@ import (
 
 func newRangeCommand() *cobra.Command {
 	var l firn.Layout
+	var source layoutSource
 	var asJSON, partition bool
 	var widen time.Duration
 	zone := time.UTC
@@ -35,7 +36,9 @@ One without an offset is in UTC, or in the zone of --tz.
 An ID's time may differ from when it was issued, so no --widen is sure to catch
 every ID of the span. 1s covers the default --max-lead and --max-age if a tick is
 at most 500ms and all clocks are right. Add what the generators' clocks were off
-by: after a wall clock steps back an hour, IDs stay ahead of it for 16 hours.`,
+by: after a wall clock steps back an hour, IDs stay ahead of it for 16 hours.
+
+` + layoutSourceHelp,
 		Example: `  firn range 2024-01-01 2024-02-01
   firn range --partition 2024-01-01 2024-02-01
   firn range --tz Europe/Paris --widen 1s '2024-03-01 09:00' '2024-03-01 17:30'
@@ -65,6 +68,9 @@ by: after a wall clock steps back an hour, IDs stay ahead of it for 16 hours.`,
 				return usagef("the span ends just before TO, so it is empty; for that whole day end it at %s",
 					span[1].AddDate(0, 0, 1).Format(time.DateOnly))
 			}
+			if err := source.resolve(cmd); err != nil {
+				return err
+			}
 			first, last, err := l.Range(span[0].Add(-widen), span[1].Add(widen))
 			if err != nil {
 				return err
@@ -85,7 +91,7 @@ by: after a wall clock steps back an hour, IDs stay ahead of it for 16 hours.`,
 			return out.Flush()
 		},
 	}
-	addLayoutFlag(cmd.Flags(), &l)
+	source.add(cmd.Flags(), &l)
 	addZoneFlag(cmd.Flags(), &zone, "read times in")
 	cmd.Flags().DurationVar(&widen, "widen", 0, "start this much earlier and end this much later")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON object with first and last, or first and next")

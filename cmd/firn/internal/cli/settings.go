@@ -28,8 +28,9 @@ func markSettings(flags *pflag.FlagSet, names ...string) {
 
 const withAnnotation = "with"
 
-// onlyWith refuses the named settings without the flag gate, and then leaves their variables unread.
-func onlyWith(flags *pflag.FlagSet, gate string, names ...string) {
+// decisiveOnlyWith lets the variables of the named settings be empty, unless the
+// command has the flag gate and it is given.
+func decisiveOnlyWith(flags *pflag.FlagSet, gate string, names ...string) {
 	for _, name := range names {
 		flags.Lookup(name).Annotations[withAnnotation] = []string{gate}
 	}
@@ -42,30 +43,27 @@ var decisive = []string{"store", "namespace", "leaf-table", "above"}
 
 func applyEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(f *pflag.Flag) {
-		if gate := f.Annotations[withAnnotation]; gate != nil && !flags.Changed(gate[0]) {
-			if f.Changed {
-				err = fmt.Errorf("--%s needs --%s", f.Name, gate[0])
-			}
-			return
-		}
 		for _, env := range f.Annotations[envAnnotation] {
 			if !f.Changed && err == nil {
-				err = applyVariable(flags, f.Name, env)
+				err = applyVariable(flags, f, env)
 			}
 		}
 	})
 	return err
 }
 
-func applyVariable(flags *pflag.FlagSet, name, env string) error {
+func applyVariable(flags *pflag.FlagSet, f *pflag.Flag, env string) error {
 	value, set := os.LookupEnv(env)
-	if set && strings.TrimSpace(value) == "" && slices.Contains(decisive, name) {
-		return fmt.Errorf("%s is empty; give it a value, or unset it to use the default of --%s", env, name)
+	if set && strings.TrimSpace(value) == "" && slices.Contains(decisive, f.Name) {
+		if gate := f.Annotations[withAnnotation]; gate != nil && !flags.Changed(gate[0]) {
+			return nil
+		}
+		return fmt.Errorf("%s is empty; give it a value, or unset it to use the default of --%s", env, f.Name)
 	}
 	if value == "" {
 		return nil
 	}
-	if err := flags.Set(name, value); err != nil {
+	if err := flags.Set(f.Name, value); err != nil {
 		return fmt.Errorf("%s: %w", env, err)
 	}
 	return nil

@@ -65,6 +65,9 @@ func withCipher(veils bool, cmd *cobra.Command) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := in.resolveLayout(cmd, args); err != nil {
+			return err
+		}
 		cipher, err := veil.New(key, in.Layout, kind)
 		if err != nil {
 			return usageError{err}
