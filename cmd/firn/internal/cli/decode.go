@@ -16,7 +16,7 @@ import (
 )
 
 func newDecodeCommand() *cobra.Command {
-	in := idInput{doubtTimes: true}
+	in := idInput{doubt: "if another layout made it, name that with --layout, and if it is veiled, unveil it first"}
 	var asJSON, asCSV, withHolder bool
 	zone := time.UTC
 	cmd := &cobra.Command{

@@ -33,9 +33,10 @@ type idInput struct {
 	source layoutSource
 	files  []string
 
-	// Only decode sets these.
-	scan, annotate bool
-	doubtTimes     bool // warn of an ID whose time is unlikely
+	scan, annotate bool // only decode sets these
+
+	turn  func(firn.ID) firn.ID // if set, gives the ID to print for one that was read
+	doubt string                // if set, is the advice in the one warning of an unlikely time
 
 	lookUp  func(firn.ID) error // if set, is called before each ID's line is made
 	arrived atomic.Time         // when the latest input did
@@ -63,7 +64,7 @@ func (in *idInput) add(cmd *cobra.Command) {
 // each writes what line appends for each ID.
 func (in *idInput) each(cmd *cobra.Command, args []string, line func(b []byte, id firn.ID) []byte) error {
 	sink := &idSink{out: output(cmd), messages: cmd.ErrOrStderr(), place: "line", line: line, lookUp: in.lookUp}
-	sink.window, sink.doubtTimes = idscan.NewWindow(in.Layout), in.doubtTimes
+	sink.window, sink.turn, sink.doubt = idscan.NewWindow(in.Layout), in.turn, in.doubt
 	err := in.read(cmd, args, sink)
 	if flushErr := sink.out.Flush(); err == nil {
 		err = flushErr
@@ -148,6 +149,7 @@ type idSink struct {
 	messages io.Writer
 	line     func([]byte, firn.ID) []byte
 	lookUp   func(firn.ID) error
+	turn     func(firn.ID) firn.ID
 	buf      []byte
 	place    string   // what a message calls a line
 	args     []string // nil unless the IDs come from them
@@ -155,21 +157,26 @@ type idSink struct {
 	failed   bool
 	lineOpen bool // the latest annotated line had no end
 
-	window     *idscan.Window
-	doubtTimes bool // until the one warning is given
-	rounding   roundingCheck
+	window   *idscan.Window
+	doubt    string // until the one warning is given
+	rounding roundingCheck
 }
 
 func (s *idSink) ID(id firn.ID) (err error) {
+	s.rounding.add(id)
+	if s.turn != nil {
+		id = s.turn(id)
+	}
 	if s.buf, err = s.appendID(s.buf[:0], id); err != nil {
 		return err
 	}
 	s.buf = append(s.buf, '\n')
-	if _, err = s.out.Write(s.buf); err != nil || !s.doubtTimes || s.window.Holds(id) {
+	if _, err = s.out.Write(s.buf); err != nil || s.doubt == "" || s.window.Holds(id) {
 		return err
 	}
-	s.doubtTimes = false
-	return s.Warn(s.window.Explain(id) + "; if another layout made it, name that with --layout, and if it is veiled, unveil it first")
+	warning := s.window.Explain(id) + "; " + s.doubt
+	s.doubt = ""
+	return s.Warn(warning)
 }
 
 func (s *idSink) appendID(b []byte, id firn.ID) ([]byte, error) {
@@ -178,7 +185,6 @@ func (s *idSink) appendID(b []byte, id firn.ID) ([]byte, error) {
 			return b, err
 		}
 	}
-	s.rounding.add(id)
 	return s.line(b, id), nil
 }
 

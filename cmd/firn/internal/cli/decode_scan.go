@@ -76,6 +76,7 @@ func (s *idSink) annotated(l idscan.Line, ids []firn.ID) (err error) {
 	}
 	s.buf = append(s.buf, l.Text...)
 	for _, id := range ids {
+		s.rounding.add(id)
 		if s.buf, err = s.appendID(s.buf, id); err != nil {
 			return err
 		}

@@ -39,7 +39,8 @@ func newUnveilCommand() *cobra.Command {
 		Use:   "unveil [ID...]",
 		Short: "Turn public IDs back into the real ones",
 		Long: `Turn the public IDs of 'firn veil' back into the real ones. A wrong key, kind or
-layout cannot be noticed: it gives other IDs.`,
+layout gives other IDs. There is one warning if a time among them is unlikely, but
+a single wrong ID can pass.`,
 		Example: `  firn unveil --key-file firn.key --kind order 254972014567783190
   firn unveil --kind order --from crockford --file tickets.csv | firn decode
   firn unveil --kind order --from base62 --prefix ord_ ord_0Ipm1IbnLSo`,
@@ -55,6 +56,8 @@ func withCipher(veils bool, cmd *cobra.Command) *cobra.Command {
 	turn, form, prefix := (*veil.Cipher).Unveil, &in.Encoding, &in.Prefix
 	if veils {
 		turn, form, prefix = (*veil.Cipher).Veil, &to, &toPrefix
+	} else {
+		in.doubt = "check that the key, --kind and the layout are those that veiled it"
 	}
 	cmd.Long += "\n\n" + veilKeyHelp + "\n\n" + idInputHelp
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -72,10 +75,11 @@ func withCipher(veils bool, cmd *cobra.Command) *cobra.Command {
 		if err != nil {
 			return usageError{err}
 		}
-		err = in.each(cmd, args, func(b []byte, id firn.ID) []byte {
+		in.turn = func(id firn.ID) firn.ID {
 			turned, _ := turn(cipher, id) // id has passed the same layout's check
-			return to.Append(append(b, toPrefix...), turned)
-		})
+			return turned
+		}
+		err = in.each(cmd, args, func(b []byte, id firn.ID) []byte { return to.Append(append(b, toPrefix...), id) })
 		switch {
 		case !veils && errors.Is(err, idfile.ErrOtherText): // its advice would decode public IDs as real ones
 			return errors.New("the input is no list, table or JSON of public IDs; name a prefix such as ord_ with --prefix, and a text form with --from")

@@ -59,13 +59,34 @@ func TestUnveilUndoesVeilInEveryForm(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var ids strings.Builder
 	for range 200 {
-		fmt.Fprintln(&ids, 1<<50+random.Int64N(1<<60))
+		fmt.Fprintln(&ids, 1<<57+random.Int64N(1<<60))
 	}
 	for e := firn.Decimal; e <= firn.Hex; e++ {
 		for _, prefix := range []string{"", "ord_", "2-", "shop:v1."} {
 			var public bytes.Buffer
 			cli.Main([]string{"veil", "--to", e.String(), "--prefix", prefix}, strings.NewReader(ids.String()), &public, io.Discard)
 			runIDCases(t, []idCase{{"unveil --from " + e.String() + " --prefix=" + prefix, public.String(), 0, ids.String(), ""}})
+		}
+	}
+}
+
+func TestUnveilWarnsOnceOfUnlikelyTimes(t *testing.T) {
+	const key = "000102030405060708090a0b0c0d0e0f"
+	t.Setenv("FIRN_KEY", key)
+	var ids, public strings.Builder
+	for i := range 50 {
+		fmt.Fprintln(&ids, 1541815603606036480+int64(i))
+	}
+	cli.Main([]string{"veil", "--kind", "order"}, strings.NewReader(ids.String()), &public, io.Discard)
+	for _, c := range []struct {
+		key, kind string
+		warnings  int
+	}{{key, "order", 0}, {key, "user", 1}, {key + key, "order", 1}} {
+		t.Setenv("FIRN_KEY", c.key)
+		var out, said strings.Builder
+		status := cli.Main([]string{"unveil", "--kind", c.kind}, strings.NewReader(public.String()), &out, &said)
+		if status != 0 || strings.Count(out.String(), "\n") != 50 || strings.Count(said.String(), "the key, --kind") != c.warnings {
+			t.Errorf("%+v: status %d, messages %q", c, status, &said)
 		}
 	}
 }
