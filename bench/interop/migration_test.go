@@ -4,10 +4,12 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/bwmarrin/snowflake"
@@ -18,6 +20,7 @@ import (
 	"github.com/firn-id/firn/cachedgen"
 	"github.com/firn-id/firn/internal/test/servetest"
 	"github.com/firn-id/firn/store/filestore"
+	"github.com/firn-id/firn/store/memstore"
 )
 
 // An oldSystem is a generator that users move from. Its worker is the one that
@@ -142,4 +145,30 @@ func TestFloorHoursAheadSaysWhenFirnCanStart(t *testing.T) {
 	if !errors.Is(err, firn.ErrTimeOutOfRange) || !strings.Contains(err.Error(), ahead.Format("2006-01-02T15:")) {
 		t.Errorf("got %v", err)
 	}
+}
+
+// The layout is the last one that the guide gives in its section on Baidu's generator.
+func TestTheGuidesLayoutEndsBelowBaidusIDs(t *testing.T) {
+	const smallestOld = 1755480264907161600
+	_, section, _ := strings.Cut(string(must(os.ReadFile("../../docs/migration.md"))), "## From Baidu")
+	section, _, _ = strings.Cut(section, "\n## ")
+	specs := regexp.MustCompile(`(?:FIRN_LAYOUT=|--layout )(\S+)`).FindAllStringSubmatch(section, -1)
+	layout := must(firn.ParseLayout(specs[len(specs)-1][1]))
+	_, last, err := layout.Range(time.Unix(0, 0), time.Now().AddDate(200, 0, 0))
+	if err != nil || last >= smallestOld {
+		t.Fatalf("%s reaches %d (%v)", layout, last, err)
+	}
+
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(layout.Decode(last).Time) - time.Minute)
+		node := must(atomicnode.New(t.Context(), firn.Config{Store: memstore.New(), Layout: layout, Logger: slog.New(slog.DiscardHandler)}))
+		defer node.Close()
+		if id := must(node.Next()); id >= smallestOld {
+			t.Errorf("%d is among the old IDs", id)
+		}
+		time.Sleep(2 * time.Minute)
+		if id, err := node.Next(); !errors.Is(err, firn.ErrTimeOutOfRange) {
+			t.Errorf("after the layout's end: %d, %v", id, err)
+		}
+	})
 }
