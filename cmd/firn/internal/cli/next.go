@@ -26,7 +26,8 @@ func newNextCommand() *cobra.Command {
 another text form.
 
 IDs are unique among all who share the store and the namespace. The default
-store is a directory of this user on this host.
+store is a directory of this user on this host. A namespace needs 'firn init'
+first, unless it is the first one of a file or SQLite store.
 
 With --shard the IDs carry a key, such as a customer's number, in their last field.
 A layout that leaves that field to the caller needs --shard, and no other takes it.
