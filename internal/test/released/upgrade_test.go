@@ -1,21 +1,29 @@
 package released
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/firn-id/firn/internal/test/servetest"
+	"github.com/firn-id/firn/internal/test/testserver"
 )
 
-// buildRelease builds the program of the commit that .ci/compat names.
+// buildRelease builds the program of the commit that .ci/compat names, once.
 func buildRelease(t *testing.T) servetest.Binary {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("it builds a second program")
+	}
+	release := servetest.Binary{Path: filepath.Join(binaryDir, "release.exe")}.With("XDG_STATE_HOME=" + t.TempDir())
+	if _, err := os.Stat(release.Path); err == nil {
+		return release
 	}
 	script, err := os.ReadFile("../../../.ci/compat")
 	check(t, err)
@@ -28,35 +36,148 @@ func buildRelease(t *testing.T) servetest.Binary {
 		t.Skipf("this is no clone with the released commit: %s", out)
 	}
 	check(t, err)
-	for _, args := range [][]string{{servetest.Need(t, "tar"), "-xf", archive}, {"go", "build", "-o", "firn.exe", "./cmd/firn"}} {
+	for _, args := range [][]string{{servetest.Need(t, "tar"), "-xf", archive}, {"go", "build", "-o", release.Path, "./cmd/firn"}} {
 		cmd := exec.Command(args[0], args[1:]...)
 		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOFLAGS=", "GOWORK=off")
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("%s: %v\n%s", args[0], err, out)
 		}
 	}
-	return servetest.Binary{Path: filepath.Join(dir, "firn.exe")}.With("XDG_STATE_HOME=" + t.TempDir())
+	return release
 }
 
-func TestTheReleaseAsksForAnUpgradeOnlyWhereAFieldIsTheCallers(t *testing.T) {
-	const leased = "time=41,worker=7,seq=8,shard=7"
-	release, present := buildRelease(t), newFirn(t)
-	env := "FIRN_STORE=file:" + t.TempDir()
-	release, present = release.With(env), present.With(env)
+// A tally holds what has been issued, by its kind, and fails the test at a repeat.
+type tally struct {
+	t    *testing.T
+	mu   sync.Mutex
+	seen map[[2]string]bool
+}
 
-	journal := t.TempDir()
-	run(t, present, "next", "--namespace", "sharded", "--layout", leased+",caller=shard", "--journal", journal)
-	for _, args := range [][]string{
-		{"next"}, {"next", "--layout", leased}, {"workers"}, {"init"},
-		{"next", "--layout", leased, "--journal", journal, "--store", "file:" + t.TempDir()},
-	} {
-		out, err := release.Run(append(args, "--namespace", "sharded")...)
-		if err == nil || !strings.Contains(err.Error(), "upgrade firn") || strings.Contains(err.Error(), "damaged") {
-			t.Errorf("the release's %q gave %q, %v", args, out, err)
-		}
+func newTally(t *testing.T) *tally { return &tally{t: t, seen: map[[2]string]bool{}} }
+
+const drawn = 300 // at a time
+
+func (y *tally) add(kind string, values []string) {
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	if len(values) != drawn {
+		y.t.Errorf("%s: got %d, want %d", kind, len(values), drawn)
 	}
+	for _, v := range values {
+		if y.seen[[2]string{kind, v}] {
+			y.t.Errorf("%s: %s was issued twice", kind, v)
+			return
+		}
+		y.seen[[2]string{kind, v}] = true
+	}
+}
 
-	for _, b := range []servetest.Binary{present, release, present} {
-		run(t, b, "next", "--namespace", "plain", "--layout", "time=41,worker=7,seq=8,caller=7")
+// next runs "firn next". Any goroutine may call it.
+func (y *tally) next(b servetest.Binary, kind string, args ...string) {
+	out, err := b.Run(append([]string{"next", "-n", strconv.Itoa(drawn), "--max-wait", patience.String()}, args...)...)
+	if err != nil {
+		y.t.Error(err)
+	}
+	y.add(kind, strings.Fields(out))
+}
+
+func (y *tally) ask(s *servetest.Server, kind, path string) {
+	head, body := get(y.t, s.HTTP, path+"?n="+strconv.Itoa(drawn))
+	var answer struct{ IDs []string }
+	if err := json.Unmarshal([]byte(body), &answer); err != nil || answer.IDs == nil {
+		y.t.Fatalf("GET %s: %s %s", path, head, body)
+	}
+	y.add(kind, answer.IDs)
+}
+
+// Ticks of a second and few workers make the two versions meet on one worker in one tick.
+const crowded = "time=32,worker=3,seq=20,tick=1s"
+
+func TestARollingUpgradeRepeatsNothing(t *testing.T) {
+	for _, kind := range []testserver.Kind{testserver.Redis, testserver.Postgres} {
+		t.Run(string(kind), func(t *testing.T) {
+			release, present := buildRelease(t), newFirn(t)
+			env := []string{"FIRN_STORE=" + testserver.StartGroup(t, kind).URL(), "FIRN_LAYOUT=" + crowded}
+			release, present = release.With(env...), present.With(env...)
+			run(t, release, "init")
+			run(t, release, "tags", "create", "order")
+			y := newTally(t)
+
+			for _, b := range []servetest.Binary{release, present, release, present} {
+				y.next(b, "ID", "--workers", "0")
+				y.next(b, "number", "--tag", "order")
+			}
+
+			// Two servers are upgraded and rolled back one at a time, beside jobs of both versions.
+			var servers [2]*servetest.Server
+			for i, b := range []servetest.Binary{release, release, present, present, release, release} {
+				if old := servers[i%2]; old != nil && i == 3 {
+					old.Kill()
+				} else if old != nil {
+					check(t, old.Stop())
+				}
+				s, err := b.Serve("--max-wait", patience.String(), "--max-workers", "1")
+				check(t, err)
+				t.Cleanup(s.Kill)
+				servers[i%2] = s
+
+				var jobs sync.WaitGroup
+				t.Cleanup(jobs.Wait)
+				for _, job := range []servetest.Binary{release, present} {
+					jobs.Go(func() { y.next(job, "ID", "--max-workers", "1") })
+					jobs.Go(func() { y.next(job, "number", "--tag", "order") })
+				}
+				for range 10 {
+					for _, s := range servers[:min(i+1, 2)] {
+						y.ask(s, "ID", "/v1/ids")
+						y.ask(s, "number", "/v1/tags/order/ids")
+					}
+				}
+				jobs.Wait()
+			}
+		})
+	}
+}
+
+func TestAStoreThatTheReleaseFilledNeedsNoNewStep(t *testing.T) {
+	for name, url := range map[string]func(*testing.T) string{
+		"file":     func(t *testing.T) string { return "file:" + t.TempDir() },
+		"sqlite":   func(t *testing.T) string { return "sqlite:" + filepath.Join(t.TempDir(), "firn.db") },
+		"redis":    func(t *testing.T) string { return testserver.Start(t, testserver.Redis).URL() },
+		"postgres": func(t *testing.T) string { return testserver.Start(t, testserver.Postgres).URL() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			release, present := buildRelease(t), newFirn(t)
+			env := "FIRN_STORE=" + url(t)
+			release, present = release.With(env), present.With(env)
+			y := newTally(t)
+			draw := func(b servetest.Binary, calls ...string) {
+				for _, call := range calls {
+					y.next(b, call, strings.Fields(call)...)
+				}
+			}
+
+			// Nobody runs init: "default" and "sharded" get IDs alone, and "counters" tags alone.
+			run(t, release, "tags", "create", "order", "--namespace", "counters")
+			run(t, release, "tags", "format", "order", "{yyyy}-{9}", "--namespace", "counters")
+			used := []string{
+				"--namespace default",
+				"--namespace sharded --layout time=41,worker=7,seq=8,shard=7,caller=shard --shard 1 --journal " + filepath.Join(t.TempDir(), "j"),
+				"--namespace counters --tag order",
+				"--namespace counters --tag order --dated",
+			}
+			draw(release, used...)
+			draw(present, used...)
+
+			s, err := present.Serve("--namespace", "counters", "--max-wait", patience.String())
+			check(t, err)
+			t.Cleanup(s.Kill)
+			y.ask(s, "--namespace counters", "/v1/ids")
+			y.ask(s, used[2], "/v1/tags/order/ids")
+			check(t, s.Stop())
+			run(t, present, "tags", "create", "invoice") // the first tag of a namespace of IDs alone
+
+			draw(release, append(used, "--namespace counters", "--tag invoice")...) // a rollback
+		})
 	}
 }
