@@ -25,7 +25,7 @@ func newDecodeCommand() *cobra.Command {
 		Long: `Show the time, worker and sequence of IDs: as a table on a terminal, and else as
 tab-separated lines with no header.
 
-` + idInputHelp + "\n\n" + scanHelp,
+` + idInputHelp + "\n\n" + layoutSourceHelp + "\n\n" + scanHelp,
 		Example: `  firn decode 1541815603606036480
   firn decode --layout discord --tz Europe/Paris 175928847299117063
   firn next -n 3 | firn decode --json
@@ -74,6 +74,7 @@ tab-separated lines with no header.
 		},
 	}
 	in.add(cmd)
+	in.source.add(cmd.Flags(), &in.Layout)
 	cmd.Flags().BoolVar(&in.scan, "scan", false, "find the IDs in any text, such as a log")
 	cmd.Flags().BoolVar(&in.annotate, "annotate", false, "print each line of any text with its IDs' times and workers after it")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")

@@ -23,9 +23,7 @@ import (
 const idInputHelp = `IDs come from the arguments, from --file or from standard input: one a line, JSON
 lines, a JSON array, or a CSV or TSV export. The column is found by itself where
 only one can be IDs. Text that is no ID gets a message with its line, the rest is
-still read, and the exit status is 1.
-
-` + layoutSourceHelp
+still read, and the exit status is 1.`
 
 // idInput is how decode, veil and unveil get their IDs.
 type idInput struct {
@@ -55,7 +53,6 @@ func (r stamped) Read(b []byte) (int, error) {
 
 func (in *idInput) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	in.source.add(flags, &in.Layout)
 	flags.StringArrayVarP(&in.files, "file", "f", nil, "read the IDs from this `FILE`; may be repeated")
 	flags.StringVarP(&in.Column, "column", "c", "", "the header, JSON key or number (from 1) of the `COLUMN` with the IDs")
 	flags.Var(encodingValue{&in.Encoding}, "from", "the text form to read: "+encodingNames())

@@ -9,13 +9,12 @@ import (
 )
 
 var readersOfIDs = []string{
-	"decode 800000000000000", "decode --scan id=800000000000000", "range 2026-01-01 2026-02-01", "veil 5", "unveil 5",
+	"decode 800000000000000", "decode --scan id=800000000000000", "range 2026-01-01 2026-02-01",
 }
 
 func TestIDsAreReadByTheNamespacesLayout(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("XDG_STATE_HOME", dir)
-	t.Setenv("FIRN_KEY", strings.Repeat("0f", 16))
 	const spec = " --layout js,epoch=2020-02-02"
 	wantRun(t, "init --namespace orders"+spec, 0, "")
 	wantRun(t, "init"+spec, 0, "")
@@ -37,10 +36,19 @@ func TestIDsAreReadByTheNamespacesLayout(t *testing.T) {
 	}
 }
 
+func TestPublicIDsDoNotDependOnTheNamespace(t *testing.T) {
+	t.Setenv("FIRN_KEY", strings.Repeat("0f", 16))
+	want := wantRun(t, "veil 5", 0, "")
+	t.Setenv("FIRN_STORE", "file:"+t.TempDir())
+	wantRun(t, "init --layout js", 0, "")
+	if got := wantRun(t, "veil 5", 0, ""); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestReadingIDsCreatesNothing(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("XDG_STATE_HOME", dir)
-	t.Setenv("FIRN_KEY", strings.Repeat("0f", 16))
 	for _, line := range readersOfIDs {
 		wantRun(t, line, 0, "")
 		for _, flag := range []string{" --namespace odrers", " --store file:" + dir, " --store sqlite:" + filepath.Join(dir, "firn.db")} {

@@ -68,9 +68,6 @@ func withCipher(veils bool, cmd *cobra.Command) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := in.resolveLayout(cmd, args); err != nil {
-			return err
-		}
 		cipher, err := veil.New(key, in.Layout, kind)
 		if err != nil {
 			return usageError{err}
@@ -90,6 +87,7 @@ func withCipher(veils bool, cmd *cobra.Command) *cobra.Command {
 	}
 	in.add(cmd)
 	flags := cmd.Flags()
+	addLayoutFlag(flags, &in.Layout) // no namespace's: a public ID must not change with the environment's store
 	flags.StringVar(&keyFile, "key-file", "", "read the hex key from this `FILE`")
 	flags.StringVar(&kind, "kind", "", "the `KIND` of object, such as order; each gets unrelated public IDs")
 	flags.Var(encodingValue{&to}, "to", "the text form to print: "+encodingNames())
