@@ -27,8 +27,8 @@ const (
 	// manyRecords is the number in each half of the allowed workers from which on
 	// crashes make no new ones. Records are never deleted, and each start reads all.
 	manyRecords = 512
-	// spread is how many free workers a store that can fail over draws from. A claim that
-	// is lost and the next one then seldom meet.
+	// spread is how many free workers a start draws from. Two claims that cannot see each
+	// other then seldom meet: on copies of one store, or on both sides of a failover.
 	spread = 64
 )
 
@@ -52,7 +52,7 @@ func (c choice) freeAt(r *reserve.Record) int64 { return c.space.FreeAt(r, c.set
 // their holders may only be cut off, unless there are many records. Within a kind the
 // order is random, so that processes that start together seldom collide.
 //
-// On a store that can fail over, unused ones make the first kind up to spread.
+// Unused ones make the first kind up to spread.
 func (c choice) free(set, except workers.Set, records reserve.Records, limit int) []int64 {
 	now, used := c.now(), 0
 	var released, unused, expired []int64
@@ -81,7 +81,7 @@ func (c choice) free(set, except workers.Set, records reserve.Records, limit int
 		}
 	}
 
-	if short := wanted - len(released); short > 0 && c.space.Claims() && used < manyRecords {
+	if short := wanted - len(released); short > 0 && used < manyRecords {
 		released, unused = append(released, shuffled(unused)[:min(short, len(unused))]...), nil
 	}
 	kinds := [][]int64{released, unused, expired}

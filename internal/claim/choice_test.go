@@ -2,6 +2,7 @@ package claim
 
 import (
 	"log/slog"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -42,14 +43,15 @@ func TestPreference(t *testing.T) {
 			c.Wait()
 		}
 		time.Sleep(2 * time.Minute)
-		for i, want := range []int64{2, 1, 0, 3, 4, 5} {
+		// Released and unused workers are drawn together.
+		for i, want := range [][]int64{{1, 2}, {1, 2}, {0}, {3, 4}, {3, 4}, {5}} {
 			_, h := start(t, store, "0-5")
 			horizon, interval := time.Minute, 6*time.Second
 			if i >= 3 {
 				horizon, interval = upperHorizon, upperHorizon/3
 			}
-			if k := h.keepers[0]; h.Worker() != want || k.horizon() != horizon || k.interval() != interval {
-				t.Errorf("start %d: worker %d for %v, renewed every %v; want worker %d", i, h.Worker(), k.horizon(), k.interval(), want)
+			if k := h.keepers[0]; !slices.Contains(want, h.Worker()) || k.horizon() != horizon || k.interval() != interval {
+				t.Errorf("start %d: worker %d for %v, renewed every %v; want one of %d", i, h.Worker(), k.horizon(), k.interval(), want)
 			}
 		}
 	})
