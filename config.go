@@ -66,7 +66,8 @@ type Config struct {
 
 	// Journal is a local directory that lets a restarted process start while
 	// the store is down, inside what its predecessor reserved. It belongs to
-	// one host and one store, and must never be copied or restored.
+	// one store, and is bound to its directory and to the host until that
+	// reboots. Elsewhere it counts as a copy and starts afresh, with the store.
 	// Default none.
 	Journal string
 

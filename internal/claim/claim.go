@@ -34,8 +34,9 @@ type Claimer struct {
 	journal  *journal // nil without Config.Journal
 	waiting  string   // what the log last said of the present search for a worker
 
-	view    atomic.Pointer[view]
-	running sync.WaitGroup // the give-backs
+	view     atomic.Pointer[view]
+	forsaken atomic.Pointer[[]*Holding] // by the latest Forsake
+	running  sync.WaitGroup             // the give-backs
 }
 
 // A view is the namespace as it was last read, and what follows from it.
@@ -49,7 +50,7 @@ type view struct {
 func New(s settings.Settings, clk *clock.Clock, log *slog.Logger) *Claimer {
 	return &Claimer{
 		settings: s, log: log, client: kv.NewClient(s.Store),
-		writer: reserve.Writer{Holder: reserve.ThisProcess(s.Host), Clock: clk, MaxLead: s.MaxLead, Logger: log},
+		writer: reserve.Writer{Holder: reserve.ThisProcess(s.Host), Clock: clk, MaxLead: s.MaxLead, MaxAge: s.MaxAge, Logger: log},
 	}
 }
 

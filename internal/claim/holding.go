@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 
 	"go.uber.org/atomic"
+
+	"github.com/firn-id/firn/internal/reserve"
 )
 
 // A Holding is one worker that a process holds: the positions from Start up to Mark,
@@ -117,12 +120,37 @@ func (h *Holding) Release(used uint64) {
 		case err != nil:
 			c.log.Warn("firn: could not give a worker back; it becomes free when its mark passes", "worker", h.Worker(), "error", err)
 			h.failure.Store(fmt.Errorf("%w (while giving back worker %d, which becomes free when its mark passes)", err, h.Worker()))
-		case h.Fate() == Taken: // which has been logged
+		case h.Fate() == Taken, h.Forsaken(): // which has been logged
 		case len(h.keepers) > 1:
 			c.log.Info("firn: left a worker to the journal", "worker", h.Worker())
 		default:
 			c.log.Info("firn: gave a worker back", "worker", h.Worker())
 		}
+	})
+}
+
+// Forsake precedes the Release of holdings that a clone of this process may have too.
+// Nothing of them is then given back or resumed.
+func (c *Claimer) Forsake(held []*Holding) {
+	c.forsaken.Store(&held)
+	for _, h := range held {
+		h.keepers[0].grant.Forsake()
+	}
+}
+
+// Forsaken reports whether a clone has been found to have the holding, or is taken to.
+func (h *Holding) Forsaken() bool { return h.keepers[0].grant.Forsaken() }
+
+// forsook reports whether r is a write of a holding that has just been forsaken.
+func (c *Claimer) forsook(r *reserve.Record) bool {
+	held := c.forsaken.Load()
+	return held != nil && wrote(*held, r)
+}
+
+// wrote reports whether r, in the store or the journal, is a write of one of held.
+func wrote(held []*Holding, r *reserve.Record) bool {
+	return slices.ContainsFunc(held, func(h *Holding) bool {
+		return slices.ContainsFunc(h.keepers, func(k *keeper) bool { return k.grant.Wrote(r) })
 	})
 }
 

@@ -21,7 +21,8 @@ const entryHorizon = 2 * time.Second
 //
 // It is a second, local store with a copy of the namespace. A worker's record there,
 // an entry, names a grant that the real store acknowledged. The processes take the
-// entry in turn, and its own mark divides that grant among them.
+// entry in turn, and its own mark divides that grant among them. An entry counts only in
+// the place where it was written; elsewhere it is a copy, and the original may be in use.
 type journal struct {
 	*Claimer
 	client *kv.Client
@@ -64,6 +65,15 @@ func (c *Claimer) openJournal() (*journal, error) {
 }
 
 func (j *journal) prefix() string { return j.settings.Namespace + "/journal/" }
+
+// place is asked anew each time, since the directory can be replaced under a running process.
+func (j *journal) place() (string, error) {
+	place, err := j.settings.PlaceOf(j.settings.Journal)
+	if err != nil {
+		return "", j.client.Fail(err)
+	}
+	return place, nil
+}
 
 // patience returns how long an entry stays taken after a crash. Nobody waits longer
 // in the store or the journal while the other may have something to offer.
@@ -151,14 +161,30 @@ func (j *journal) resume(ctx context.Context, v *view, req request, offline bool
 		return nil, nil, ofJournal(err)
 	}
 	s := &j.settings
+	place, err := j.place()
+	if err != nil {
+		return nil, nil, ofJournal(err)
+	}
+	inForce := func(r *reserve.Record) bool {
+		return s.Spec.TickOf(r.Backing.Mark) > s.Spec.TickAt(j.now()+int64(s.MaxLead))
+	}
 	usable := func(r *reserve.Record) bool {
-		return r != nil && r.Backing != nil && (!offline || s.Spec.TickOf(r.Backing.Mark) > s.Spec.TickAt(j.now()+int64(s.MaxLead)))
+		return r != nil && r.Backing != nil && r.Backing.Place == place && !j.forsook(r) && (!offline || inForce(r))
 	}
 	var entries []int64
+	copied := false
 	for w, r := range records {
 		if v.allowed.Has(w) && usable(r) {
 			entries = append(entries, w)
 		}
+		copied = copied || r.Backing != nil && r.Backing.Place != place && inForce(r)
+	}
+	if copied && len(entries) == 0 && req.starting {
+		const why = "may be a copy, since it was written in another directory, on another host, before a reboot or by an earlier release"
+		if offline {
+			return nil, nil, errors.New("it " + why)
+		}
+		j.log.Warn("firn: " + j.client.String() + " " + why + "; starting afresh")
 	}
 	choice := j.choose(j.space, workers.Of(entries...), req)
 	if offline && !req.starting || !offline && v.allowed.Len() > 1 { // the store may have more to offer
@@ -169,9 +195,9 @@ func (j *journal) resume(ctx context.Context, v *view, req request, offline bool
 		if !usable(from) {
 			return nil
 		}
-		shared = j.newKeeper(v.Join(j.writer, worker, *from.Backing), firstHorizon(worker, upper), v.reserve)
+		shared = j.newKeeper(v.Join(j.writer, worker, *from.Backing, offline), firstHorizon(worker, upper), v.reserve)
 		k := j.newEntry(v, worker, from)
-		k.grant.Divide(shared.grant)
+		k.grant.Divide(shared.grant, place)
 		return k
 	})
 	return shared, entry, ofJournal(err)
@@ -189,10 +215,14 @@ func (j *journal) newEntry(v *view, worker int64, from *reserve.Record) *keeper 
 // be given back. So the entry is taken first, and names the grant only from its second
 // write on.
 func (j *journal) enter(ctx context.Context, v *view, fresh *keeper, req request) (*Holding, error) {
-	entry, err := j.takeEntry(ctx, v, fresh.grant.Worker)
+	var entry *keeper
+	place, err := j.place()
+	if err == nil {
+		entry, err = j.takeEntry(ctx, v, fresh.grant.Worker)
+	}
 	switch {
 	case err == nil:
-		entry.grant.Divide(fresh.grant)
+		entry.grant.Divide(fresh.grant, place)
 		_ = entry.write(ctx) // failing that, a renewal does it or finds the trouble
 		return j.newHolding(fresh, entry), nil
 	case req.starting || ctx.Err() != nil:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/firn-id/firn"
@@ -163,9 +162,7 @@ func (c *Claimer) ConfirmStep(ctx context.Context, r clock.Reading, own []*Holdi
 	if err != nil {
 		return 0, err
 	}
-	maps.DeleteFunc(records, func(_ int64, rec *reserve.Record) bool {
-		return slices.ContainsFunc(own, func(h *Holding) bool { return h.keepers[0].grant.Wrote(rec) })
-	})
+	maps.DeleteFunc(records, func(_ int64, rec *reserve.Record) bool { return wrote(own, rec) || c.forsook(rec) })
 	b := ballot{wall: wall(), steady: steady(), maxSkew: maxSkew}
 	if time.Since(b.wall).Abs() < time.Second {
 		b.host = c.settings.Host

@@ -92,6 +92,21 @@ func (e *Engine) reshapeLocked(next []*holding) {
 	e.announceLocked()
 }
 
+// forsakeLocked gives up all the workers, since a clone of the process may hold them too.
+func (e *Engine) forsakeLocked() {
+	if held := e.holdingsLocked(); len(held) > 0 {
+		e.claimer.Forsake(held)
+		e.reshapeLocked(nil)
+	}
+}
+
+func (e *Engine) holdingsLocked() (held []*claim.Holding) {
+	for _, h := range e.mu.held {
+		held = append(held, h.Holding)
+	}
+	return held
+}
+
 // limitLocked returns the first tick that some held worker has not reserved.
 func (e *Engine) limitLocked() int64 {
 	limit := int64(math.MaxInt64)
@@ -124,6 +139,8 @@ func (e *Engine) onChange(changed *claim.Holding) {
 	case fate == claim.Kept:
 		e.Cursor().Extend(e.limitLocked())
 		e.announceLocked()
+	case changed.Forsaken():
+		e.forsakeLocked()
 	case i == 0:
 		e.reshapeLocked(nil)
 	default:

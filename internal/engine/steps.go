@@ -6,13 +6,16 @@ import (
 	"time"
 
 	"github.com/firn-id/firn/clock"
-	"github.com/firn-id/firn/internal/claim"
 	"github.com/firn-id/firn/internal/kv"
 )
 
 // askPeriod is how often a forward step that was not followed is put to a
 // witness again.
 const askPeriod = 5 * time.Second
+
+// longJump is the least forward step that is taken for the restore of a snapshot. Clocks
+// that are kept in time make none as long.
+const longJump = 10 * time.Second
 
 // onStep runs on whichever goroutine saw the wall clock step.
 func (e *Engine) onStep(by time.Duration, r clock.Reading) {
@@ -23,6 +26,12 @@ func (e *Engine) onStep(by time.Duration, r clock.Reading) {
 	}
 	e.Cursor().Time.Forget()
 	e.enterEra(r.Era)
+	if by >= longJump {
+		e.log.Warn("firn: the clock jumped forward, as when a snapshot is restored; leasing anew", "by", by)
+		e.mu.Lock()
+		e.forsakeLocked()
+		e.mu.Unlock()
+	}
 	if r.Offset < 0 {
 		e.stepped.send()
 	}
@@ -80,10 +89,7 @@ func (e *Engine) runWitness() {
 
 func (e *Engine) askWitness(r clock.Reading) (silence time.Duration, err error) {
 	e.mu.Lock()
-	var own []*claim.Holding
-	for _, h := range e.mu.held {
-		own = append(own, h.Holding)
-	}
+	own := e.holdingsLocked()
 	e.mu.Unlock()
 
 	// Callers wait for the first answer, so it must come within MaxWait.

@@ -9,8 +9,9 @@
 // whatever any clock says. Clocks only decide which worker is worth taking.
 //
 // That needs a store that keeps the writes it acknowledged; failover.go and repair.go
-// are for one that loses some. It also needs four rules, since a process can be paused
-// anywhere, a reply can be lost, and a write can land late:
+// are for one that loses some. It needs a grant to be in one process's memory; token.go is
+// for a clone. It also needs four rules, since a process can be paused anywhere, a reply
+// can be lost, and a write can land late:
 //
 //  1. A cursor serves one set of grants. Taking a worker again makes a new cursor,
 //     so a paused caller cannot pair an old position with a new mark, between which
@@ -27,7 +28,8 @@
 // Processes can also take turns in one grant without the store. They divide it by
 // grants in a second store, under the same rules, and each issues only what lies
 // inside both. Such a shared grant is never given back, since no process can know
-// that it is the last to use it. See Divide.
+// that it is the last to use it. A copy of the second store would divide it again, so
+// the record there names its place, and counts nowhere else. See Divide.
 package reserve
 
 import (
@@ -54,6 +56,7 @@ type Writer struct {
 	Holder  Holder
 	Clock   *clock.Clock
 	MaxLead time.Duration
+	MaxAge  time.Duration
 	Logger  *slog.Logger
 	Shares  bool // it will Divide the grant
 }
@@ -92,7 +95,14 @@ type Grant struct {
 	lowered  uint64
 	repairs  int
 
+	// For token.go:
+	sender   sender
+	alone    uint64 // a clone that is yet to be found was made after all IDs below this
+	untried  bool   // it was joined, and nothing is issued from it before a renewal
+	forsaken atomic.Bool
+
 	shared  bool   // other processes may issue from it too
+	place   string // as in a Backing
 	divides *Grant // the shared grant of which this is one process's turn
 
 	// For tenure.go:
@@ -104,7 +114,7 @@ type Grant struct {
 // NewGrant prepares a grant that starts from a record, nil if there is none. It is
 // empty until Renew succeeds.
 func (s *Space) NewGrant(w Writer, worker int64, from *Record) *Grant {
-	g := &Grant{Worker: worker, space: s, writer: w, name: randomName()}
+	g := &Grant{Worker: worker, space: s, writer: w, name: randomName(), sender: sender{turn: 1}}
 	if from != nil {
 		g.Start, g.seen = *from.Mark, from.raw
 	}
@@ -115,15 +125,19 @@ func (s *Space) NewGrant(w Writer, worker int64, from *Record) *Grant {
 }
 
 // Divide makes g a turn in shared, a grant in another store. From g's next write on,
-// its record tells whoever takes the next turn about shared.
-func (g *Grant) Divide(shared *Grant) { shared.shared, shared.turn, g.divides = true, g, shared }
+// its record tells whoever takes the next turn in that place about shared.
+func (g *Grant) Divide(shared *Grant, place string) {
+	shared.shared, shared.place, shared.turn, g.divides = true, place, g, shared
+}
 
 // Join returns the shared grant that a record of another store told of. Nothing may
-// be issued from it but what lies inside a grant that starts from that record.
-func (s *Space) Join(w Writer, worker int64, b Backing) *Grant {
+// be issued from it but what lies inside a grant that starts from that record, and
+// unless offline is set, nothing before Renew has succeeded.
+func (s *Space) Join(w Writer, worker int64, b Backing, offline bool) *Grant {
 	g := &Grant{Worker: worker, Start: b.Start, space: s, writer: w, name: b.Grant, highest: b.Mark, shared: true}
 	g.mark.Store(b.Mark)
 	g.seen, g.from = unknown, max(b.Start, b.From)
+	g.sender.turn, g.untried = b.Turn+1, !offline
 	return g
 }
 
@@ -164,7 +178,7 @@ func (g *Grant) Renew(ctx context.Context, terms Terms) error {
 // whatever it returns.
 func (g *Grant) Release(ctx context.Context, used uint64) error {
 	g.released, g.giving = true, max(g.Start, min(max(used, g.attested.Load()), g.Mark()))
-	if g.shared {
+	if g.shared || g.forsaken.Load() {
 		g.giving = g.Mark() // other processes may have used more of it
 	}
 	if (g.shared || g.taken.Load()) && !g.needsRaising() {
@@ -196,6 +210,8 @@ func (g *Grant) write(ctx context.Context, terms Terms, markAt func(now int64) u
 		if swapped {
 			g.seen, g.highest = data, max(g.highest, mark)
 			g.settled.note(mark)
+			g.sender.acknowledged()
+			g.alone, g.untried = g.space.positionAfter(now.Now-int64(g.writer.MaxAge+g.space.Layout.Tick)), false
 			if !g.released {
 				g.mark.Store(mark) // from here on the positions below it may be issued
 			}
@@ -227,14 +243,15 @@ func (g *Grant) reconcile(ctx context.Context, key string, current []byte) (done
 	if err != nil {
 		return false, err
 	}
-	if g.Wrote(r) && r.Released && g.released {
+	own := g.Wrote(r) && g.rival(r) == 0
+	if own && r.Released && g.released {
 		return true, nil
 	}
 	mendable, err := g.checkForLoss(ctx, r)
 	switch {
 	case err != nil:
 		return false, err
-	case !mendable && (!g.Wrote(r) || r.Released):
+	case !mendable && (!own || r.Released):
 		g.taken.Store(true)
 		return false, ErrTaken
 	case r != nil:

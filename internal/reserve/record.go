@@ -62,8 +62,8 @@ type Record struct {
 	// store that can fail over. Zero means that it is not known.
 	Term Millis `json:"term_ms,omitempty"`
 
-	// Token is the grant's random name, a dot, and a random part that is fresh
-	// in every write.
+	// Token is the grant's random name, a dot, and a part that is fresh in every
+	// write; see token.go.
 	Token string `json:"token"`
 	// Backing is the shared grant that this record's grants divide, if any.
 	Backing *Backing `json:"backing,omitempty"`
@@ -89,6 +89,11 @@ type Backing struct {
 	Start uint64 `json:"start,string"`
 	Mark  uint64 `json:"mark,string"`
 	From  uint64 `json:"from,string,omitempty"` // as in a Record
+	// Turn is the number of the latest turn in it.
+	Turn int `json:"turn,omitempty"`
+	// Place says where the record that holds the Backing was written. A copy of that
+	// record in another place gives no right to a turn.
+	Place string `json:"place,omitempty"`
 }
 
 func randomName() string { return rand.Text()[:20] } // 100 bits
@@ -107,7 +112,7 @@ func (g *Grant) encode(mark uint64, now clock.Reading, terms Terms) []byte {
 		Version: format.Version, Mark: &mark, Until: Stamp(spec.TimeOf(spec.TickOf(mark))), Released: g.released,
 		Holder: g.writer.Holder, Written: written.UTC().Truncate(time.Millisecond), Wall: Millis(-now.Offset.Milliseconds()),
 		System: Millis(time.Since(written).Milliseconds()), Renew: Millis(terms.Interval.Milliseconds()),
-		Token: g.name + "." + randomName(), From: g.from, Idle: g.idle, Tenures: g.tenuresUpTo(mark, now.Now),
+		Token: g.sender.next(g.name), From: g.from, Idle: g.idle, Tenures: g.tenuresUpTo(mark, now.Now),
 	}
 	if g.space.Claims() && !g.released {
 		r.Term = Millis((g.writer.MaxLead + terms.Longest + spec.Tick).Milliseconds() + 1)
@@ -115,8 +120,8 @@ func (g *Grant) encode(mark uint64, now clock.Reading, terms Terms) []byte {
 	if g.writer.MaxLead > settings.DefaultLead(spec.Tick) {
 		r.Lead = Millis(g.writer.MaxLead.Milliseconds())
 	}
-	if b := g.divides; b != nil && !b.taken.Load() {
-		r.Backing = &Backing{Grant: b.name, Start: b.Start, Mark: b.Mark(), From: b.from}
+	if b := g.divides; b != nil && !b.taken.Load() && !b.forsaken.Load() {
+		r.Backing = &Backing{Grant: b.name, Start: b.Start, Mark: b.Mark(), From: b.from, Turn: b.sender.turn, Place: b.place}
 	}
 	return encode(&r)
 }

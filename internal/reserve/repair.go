@@ -25,6 +25,7 @@ const (
 	lostGrant         // it is gone, a predecessor's, or the grant's own from too long ago
 	lostWorker        // a stranger has claimed positions that the grant has not got to
 	overlap           // a stranger has claimed positions that the grant may have issued
+	cloned            // nothing was lost, but a copy of this process holds the grant too
 )
 
 // lossOf judges a record, nil if it is gone.
@@ -113,6 +114,9 @@ func (g *Grant) issuedEnd() uint64 {
 // It reports whether that is the result of lost writes, and can be written over.
 func (g *Grant) checkForLoss(ctx context.Context, r *Record) (mendable bool, err error) {
 	found := g.lossOf(r)
+	if turn := g.rival(r); turn > 0 {
+		found = g.meet(ctx, turn, r)
+	}
 	if found == noLoss {
 		return false, nil
 	}
@@ -126,7 +130,7 @@ func (g *Grant) checkForLoss(ctx context.Context, r *Record) (mendable bool, err
 		g.report(found, r)
 	}
 	g.repairs++
-	g.disputed = g.disputed || found == lostWorker || found == overlap
+	g.disputed = g.disputed || found >= lostWorker
 	switch {
 	case g.released: // the swap may only raise the mark
 		return r == nil || *r.Mark < g.giving, nil

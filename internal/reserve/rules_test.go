@@ -194,12 +194,12 @@ func TestASharedGrantIsNeverGivenBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, local := newProcess(t, memstore.New(), 0), newProcess(t, memstore.New(), -time.Second)
 		shared, turn := p.acquire(), local.acquire()
-		turn.Divide(shared)
+		turn.Divide(shared, "here")
 		time.Sleep(time.Hour)
 		if err := local.renew(turn); err != nil || turn.Mark() != shared.Mark() {
 			t.Errorf("an hour later the turn ends at %d, want %d (%v)", turn.Mark(), shared.Mark(), err)
 		}
-		joined := p.space.Join(p.writer, 0, *local.records()[0].Backing)
+		joined := p.space.Join(p.writer, 0, *local.records()[0].Backing, false)
 		for _, g := range []*Grant{shared, joined} {
 			if err := g.Release(t.Context(), 0); err != nil || p.records()[0].Released || *p.records()[0].Mark != shared.Mark() {
 				t.Errorf("Release = %v and left %+v", err, p.records()[0])

@@ -15,6 +15,9 @@ type Machine struct {
 	Host string
 	// OpenDir opens a directory as a store.
 	OpenDir func(dir string) (firn.Store, error)
+	// PlaceOf returns a name for an opened directory that no copy of it has. The default
+	// beside another OpenDir is the path.
+	PlaceOf func(dir string) (string, error)
 }
 
 type machineKey struct{}
@@ -32,6 +35,9 @@ func machineOf[S firn.Store](ctx context.Context, openFiles func(string) (S, err
 	}
 	if m.OpenDir == nil {
 		m.OpenDir = func(dir string) (firn.Store, error) { return openFiles(dir) }
+		m.PlaceOf = func(dir string) (string, error) { return placeOf(m.Host, dir) }
+	} else if m.PlaceOf == nil {
+		m.PlaceOf = func(dir string) (string, error) { return dir, nil }
 	}
 	return m
 }

@@ -243,9 +243,9 @@ func TestAForwardStepThatAllSee(t *testing.T) {
 
 func TestAForwardStepWhileTheStoreIsSilent(t *testing.T) {
 	inBubbles(t, func(w *world) {
-		p := w.start(firn.Config{})
+		p := w.start(firn.Config{MaxSkew: time.Second})
 		p.link.Set(faultstore.Faults{Hang: 1})
-		p.step(time.Hour)
+		p.step(9 * time.Second)
 		if got := p.nextParts().Time; time.Since(got) > ms {
 			w.Errorf("the ID's time is %v", got)
 		}

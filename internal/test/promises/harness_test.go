@@ -105,6 +105,7 @@ type process struct {
 	link   *faultstore.Store
 	shift  atomic.Int64
 	reads  atomic.Int64
+	onRead atomic.Pointer[func()]
 	log    logBuffer
 }
 
@@ -138,7 +139,13 @@ func (w *world) try(cfg firn.Config, shift time.Duration) (*process, error) {
 	if cfg.Logger == nil {
 		cfg.Logger = slog.New(slog.NewTextHandler(&p.log, nil))
 	}
-	cfg.Clock = func() time.Time { p.reads.Add(1); return p.wall() }
+	cfg.Clock = func() time.Time {
+		p.reads.Add(1)
+		if f := p.onRead.Load(); f != nil {
+			(*f)()
+		}
+		return p.wall()
+	}
 	gen, err := newGenerator(settings.On(w.Context(), w.machine), w.kind, cfg)
 	if err != nil {
 		return nil, err

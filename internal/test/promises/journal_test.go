@@ -61,6 +61,30 @@ func TestAJournalStartsWithoutTheStore(t *testing.T) {
 	}
 }
 
+func TestACallerDoesNotSpinAtTheEndOfAJournalsGrant(t *testing.T) {
+	inBubbles(t, func(w *world) {
+		cfg, link := journalConfig(w)
+		w.start(cfg).stop()
+		link.Set(faultstore.Down)
+		p := w.start(cfg)
+		time.Sleep(p.Stats().ReserveLeft - time.Second)
+		p.next()
+		time.Sleep(time.Second)
+		// A caller that spins would stop the bubble's time, and so hang the test.
+		ctx, stop := context.WithCancel(w.Context())
+		defer stop()
+		limit := p.reads.Load() + 2000
+		p.onRead.Store(new(func() {
+			if p.reads.Load() > limit {
+				stop()
+			}
+		}))
+		if _, err := p.NextContext(ctx); ctx.Err() != nil || !errors.Is(err, firn.ErrStoreUnavailable) {
+			w.Errorf("after %d readings of the clock: %v", p.reads.Load()-limit+2000, err)
+		}
+	})
+}
+
 func TestTwoProcessesOnOneJournal(t *testing.T) {
 	inBubbles(t, func(w *world) {
 		cfg, link := journalConfig(w)

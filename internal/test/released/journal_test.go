@@ -1,10 +1,10 @@
 package released
 
 import (
-	"context"
 	"errors"
+	"os"
+	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -36,47 +36,49 @@ func down(store firn.Store) firn.Store {
 	return connection
 }
 
-func TestAStartWithoutTheStoreGoesOnFromTheJournal(t *testing.T) {
+// The release's entries name no place, so nothing tells them from copies.
+func TestAStartWithoutTheStoreIsToldWhyTheJournalIsOfNoUse(t *testing.T) {
 	withStore(t, func(t *testing.T, store *filestore.Store) {
-		r := newRestart(t, down(store), journalWorker)
-		// A caller that spins would stop the bubble's time, and so hang the test.
-		ctx, stop := context.WithCancel(t.Context())
-		defer stop()
-		var readsLeft atomic.Int64
-		clock := r.Clock
-		r.Clock = func() time.Time {
-			if readsLeft.Add(-1) == 0 {
-				stop()
-			}
-			return clock()
-		}
-		node := start(t, r.Config)
-		if id, want := next(t, node), idAt(r.entry.Mark, journalWorker); id != want {
-			t.Errorf("the first ID is %d; want %d, at the entry's mark", id, want)
-		}
-		if got := readWorker(t, openStore(t, r.Journal), "orders/journal", journalWorker).Backing; got != r.entry.Backing {
-			t.Errorf("the entry now divides %+v; want %+v still", got, r.entry.Backing)
-		}
-
-		end := r.Layout.Decode(idAt(r.entry.Backing.Mark, journalWorker)).Time
-		pass(end.Sub(r.Clock()) - time.Second)
-		next(t, node)
-		pass(time.Second)
-		readsLeft.Store(2000)
-		if id, err := node.NextContext(ctx); ctx.Err() != nil {
-			t.Errorf("at the end of the store's grant, a caller spins without waiting: %v", err)
-		} else if !errors.Is(err, firn.ErrStoreUnavailable) {
-			t.Errorf("at the end of the store's grant: %d, %v", id, err)
+		err := startError(t, newRestart(t, down(store), journalWorker).Config)
+		if !errors.Is(err, firn.ErrStoreUnavailable) || !strings.Contains(err.Error(), "earlier release") {
+			t.Errorf("the start: %v", err)
 		}
 	})
 }
 
-// The store shows the worker as held. Only its token tells that the grant is the entry's.
-func TestAStartWithTheStoreGoesOnFromTheJournal(t *testing.T) {
+func TestAStartWithTheStoreBeginsAboveTheJournalsGrant(t *testing.T) {
 	withStore(t, func(t *testing.T, store *filestore.Store) {
+		r := newRestart(t, store, journalWorker)
+		node := start(t, r.Config)
+		if id, least := next(t, node), idAt(r.entry.Backing.Mark, journalWorker); id < least {
+			t.Errorf("the first ID is %d; want %d or more, above the grant", id, least)
+		}
+		check(t, node.Close())
+		r.Store = down(store)
+		next(t, start(t, r.Config))
+	})
+}
+
+func TestTheJournalsMarkHoldsWhereTheStoreHasLostIt(t *testing.T) {
+	withStore(t, func(t *testing.T, store *filestore.Store) {
+		check(t, os.Remove(store.Locate("orders/workers/7")))
 		r := newRestart(t, store, journalWorker)
 		if id, want := next(t, start(t, r.Config)), idAt(r.entry.Mark, journalWorker); id != want {
 			t.Errorf("the first ID is %d; want %d, at the entry's mark", id, want)
+		}
+	})
+}
+
+func TestTwoCopiesOfTheJournalTakeTwoWorkers(t *testing.T) {
+	withStore(t, func(t *testing.T, store *filestore.Store) {
+		var workers [2]int64
+		for i := range workers {
+			r := newRestart(t, store, journalWorker)
+			r.Workers = pool
+			workers[i] = r.Layout.Decode(next(t, start(t, r.Config))).Worker
+		}
+		if workers[0] == workers[1] || slices.Contains(workers[:], journalWorker) {
+			t.Errorf("they took the workers %v, where the journal has %d", workers, journalWorker)
 		}
 	})
 }
