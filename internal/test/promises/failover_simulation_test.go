@@ -210,6 +210,9 @@ func (f *fleet) live(rng *rand.Rand, host settings.Machine, journal firn.Store) 
 		m.lostWrites = gen.Stats().LostWrites
 	}
 	link.drain()
+	if strings.Contains(m.log.String(), cloneLine) {
+		f.w.Errorf("a clone was reported where there was none:\n%s", m.log.String())
+	}
 	for _, event := range fleetEvents {
 		f.total.add(event, uint64(strings.Count(m.log.String(), event)))
 	}
