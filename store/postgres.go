@@ -29,7 +29,18 @@ const postgresParams = "postgres:// takes table, unsafe, host, port, user, passw
 
 // libpqOnly matches the parameters of libpq that pgx would send to the server as settings.
 var libpqOnly = regexp.MustCompile(`^(hostaddr|keepalives(_idle|_interval|_count)?|fallback_application_name|gss(encmode|lib|delegation)|` +
-	`load_balance_hosts|require(peer|ssl)|sslcompression|sslcrl(dir)?|ssl_(min|max)_protocol_version)$`)
+	`load_balance_hosts|require(peer|ssl|_auth)|channel_binding|sslcompression|sslcrl(dir)?|ssl_(min|max)_protocol_version)$`)
+
+// libpqVariables names the variables of those that restrict a connection. pgx ignores
+// the ones that it does not know, so they are passed to it as parameters.
+var libpqVariables = map[string]string{
+	"require_auth": "PGREQUIREAUTH", "channel_binding": "PGCHANNELBINDING", "requiressl": "PGREQUIRESSL",
+	"requirepeer": "PGREQUIREPEER", "gssencmode": "PGGSSENCMODE", "hostaddr": "PGHOSTADDR",
+	"sslcrl": "PGSSLCRL", "sslcrldir": "PGSSLCRLDIR", "ssl_min_protocol_version": "PGSSLMINPROTOCOLVERSION",
+}
+
+// demandsNothing holds the values of those variables that every connection satisfies.
+var demandsNothing = []string{"", "0", "disable", "prefer", "TLSv1", "TLSv1.1", "TLSv1.2"}
 
 func openPostgres(u *storeurl.URL, unsafe bool) (Store, error) {
 	opts := pgstore.Options{Table: u.Take("table"), Unsafe: unsafe}
@@ -56,6 +67,13 @@ func postgresConfig(u *storeurl.URL) (*pgx.ConnConfig, error) {
 	if len(u.Hosts) > 1 {
 		hostsToParams(u)
 	}
+	asked := map[string]string{} // by which variable
+	for name, variable := range libpqVariables {
+		if value := os.Getenv(variable); !u.Has(name) && !slices.Contains(demandsNothing, value) {
+			u.Default(name, value)
+			asked[name] = ", which " + variable + " sets"
+		}
+	}
 	config, err := pgx.ParseConfig(u.Reveal())
 	if err != nil {
 		if quoting, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
@@ -65,7 +83,7 @@ func postgresConfig(u *storeurl.URL) (*pgx.ConnConfig, error) {
 	}
 	for name := range config.RuntimeParams {
 		if libpqOnly.MatchString(name) {
-			return nil, storeurl.Bad("the driver lacks libpq's parameter %s: %s", name, postgresParams)
+			return nil, storeurl.Bad("the driver lacks libpq's parameter %s%s: %s", name, asked[name], postgresParams)
 		}
 	}
 	// PGOPTIONS can set the search path, and so choose the table. pgx reads it only from 5.7.5 on.

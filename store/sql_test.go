@@ -1,7 +1,10 @@
 package store
 
 import (
+	"errors"
 	"fmt"
+	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -54,4 +57,29 @@ func TestPGOPTIONSCountsUnlessTheURLHasOptions(t *testing.T) {
 			t.Errorf("%s has the options %q, want %q", url, got, want)
 		}
 	}
+}
+
+func TestVariablesThatRestrictAConnectionAreHonouredOrRefused(t *testing.T) {
+	for _, c := range []struct{ variable, value, field string }{
+		{"PGREQUIREAUTH", "scram-sha-256", "RequireAuth"},
+		{"PGCHANNELBINDING", "require", "ChannelBinding"},
+		{"PGREQUIRESSL", "1", ""},
+		{"PGGSSENCMODE", "require", ""},
+	} {
+		t.Run(c.variable, func(t *testing.T) {
+			t.Setenv(c.variable, c.value)
+			const url = "postgres://h/db"
+			if _, known := reflect.TypeFor[pgx.ConnConfig]().FieldByName(c.field); known {
+				if got := reflect.ValueOf(*parsePostgres(t, url)).FieldByName(c.field).String(); got != c.value {
+					t.Errorf("the driver has %q", got)
+				}
+			} else if _, err := OpenLazy(url); !errors.Is(err, ErrBadURL) || !strings.Contains(err.Error(), c.variable) {
+				t.Errorf("got %v, want a refusal that names the variable", err)
+			}
+		})
+	}
+	t.Setenv("PGCHANNELBINDING", "prefer")
+	t.Setenv("PGREQUIRESSL", "0")
+	t.Setenv("PGGSSENCMODE", "disable")
+	parsePostgres(t, "postgres://h/db")
 }
