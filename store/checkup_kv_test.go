@@ -113,7 +113,7 @@ func TestRedisCheckupOfSettings(t *testing.T) {
 		found.has(t, checkup.Unsafe, checkup.Privileges, remedy)
 	}
 	askRedis(t, server, redisUser+" -wait")
-	kvFindings(t, url).has(t, checkup.Unknown, checkup.Privileges, "+wait").unsafe(t, 0)
+	kvFindings(t, url).has(t, checkup.Unsafe, checkup.Failover, "+wait").unsafe(t, 1)
 	askRedis(t, server, redisUser+" -config|get")
 	kvFindings(t, url).has(t, checkup.Unsafe, checkup.Durability, "CONFIG GET").unsafe(t, 1)
 
@@ -159,6 +159,7 @@ func TestRedisCheckupOfReplicas(t *testing.T) {
 	if keys := askRedis(t, g.Primary(), "DBSIZE"); keys != "(integer) 0" {
 		t.Errorf("the checks left keys: %s", keys)
 	}
+	open(t, g.URL()) // a replica that is syncing is no ground to refuse
 }
 
 func TestEtcdCheckup(t *testing.T) {

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -97,6 +98,7 @@ func (c sqlTable) waits(s firn.Store) {
 type steered struct {
 	kind testserver.Kind
 
+	user  string // of MySQL, if not firn
 	mu    sync.Mutex
 	route []*testserver.Server
 }
@@ -117,7 +119,7 @@ func (p *steered) Connect(context.Context) (driver.Conn, error) {
 	if p.kind == testserver.Postgres {
 		return stdlib.GetDefaultDriver().Open(server.URL())
 	}
-	return mysql.MySQLDriver{}.Open("firn@tcp(" + server.Addr() + ")/firn")
+	return mysql.MySQLDriver{}.Open(cmp.Or(p.user, "firn") + "@tcp(" + server.Addr() + ")/firn")
 }
 
 // steered returns a store on the caller's pool, checked on the old primary.
@@ -299,6 +301,9 @@ func leastPrivileges(c sqlTable) {
 	as := func(user, privileges string) firn.Store {
 		account := user + map[testserver.Kind]string{testserver.MySQL: "@'127.0.0.1'"}[c.kind]
 		ask(c.T, c.next, "CREATE USER "+account, "GRANT "+privileges+" ON "+c.name+" TO "+account)
+		if c.kind == testserver.MySQL {
+			ask(c.T, c.next, "GRANT "+testserver.SourcesPrivilege()+" ON *.* TO "+account)
+		}
 		return open(c.T, strings.Replace(c.next.URL(), "firn@", user+"@", 1)+"?table="+c.name)
 	}
 	if found, err := as("reader", "SELECT").List(c.Context(), ""); len(found) != 1 {

@@ -2,13 +2,21 @@ package store_test
 
 import (
 	"context"
+	"database/sql"
+	"fmt"
+	"log"
 	"net/url"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/test/testserver"
+	"github.com/firn-id/firn/store"
+	"github.com/firn-id/firn/store/internal/remote"
 	"github.com/firn-id/firn/store/internal/trial"
+	"github.com/firn-id/firn/store/mysqlstore"
 )
 
 func TestMySQLReplicaThatTakesWrites(t *testing.T) {
@@ -56,6 +64,58 @@ func TestMySQLReplicaThatTakesWrites(t *testing.T) {
 	trial.Write(t, seeing)
 }
 
+// Not parallel, since it takes the default logger.
+func TestMySQLUserWhoCannotSeeSources(t *testing.T) {
+	group := testserver.StartGroup(t, testserver.MySQL)
+	primary, replica := group.Primary(), group.Replicas()[0]
+	ask(t, primary, "CREATE USER app@'127.0.0.1'", "GRANT SELECT, INSERT, UPDATE, CREATE ON firn.* TO app@'127.0.0.1'")
+	var logged strings.Builder
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(&logged)
+	for _, table := range []string{"granted", "accepted", "stamped"} {
+		trial.Write(t, open(t, asApp(primary.URL())+"?table="+table))
+	}
+	if !strings.Contains(logged.String(), "REPLICA MONITOR") {
+		t.Errorf("a start on a primary with a replica names no grant: %q", &logged)
+	}
+	checkFinds(t, asApp(primary.URL()), "unknown privileges firn would refuse it: grant")
+
+	pool := &steered{kind: testserver.MySQL, user: "app", route: []*testserver.Server{primary}}
+	db := sql.OpenDB(pool)
+	defer db.Close()
+	db.SetMaxIdleConns(0)
+	running, err := mysqlstore.New(db, mysqlstore.Options{})
+	trial.Must(t, err)
+	old := trial.Write(t, running)
+	trial.Must(t, group.Sync())
+
+	// Nor does a write of its own make it a primary.
+	ask(t, replica, "STOP REPLICA", "SET GLOBAL read_only = OFF", "CREATE TABLE stray (n INT)")
+	openRefuses(t, asApp(replica.URL()), "still a replica", "REPLICA MONITOR")
+	checkFinds(t, asApp(replica.URL()), "unsafe failover REPLICA MONITOR")
+	pool.steer(replica) // between two checks
+	_, _ = running.Load(t.Context(), "k")
+	_, err = running.Load(t.Context(), kv.StandingKey)
+	trial.Fails(t, err, "still a replica")
+	_, err = running.CompareAndSwap(t.Context(), "k", old, []byte("doomed"))
+	trial.Fails(t, err, "still a replica")
+
+	group.Crash()
+	trial.Must(t, group.Promote())
+	inGrace := func(params string) {
+		t.Helper()
+		s := open(t, asApp(replica.URL())+params)
+		_, err := s.CompareAndSwap(s.(firn.StoreClaimer).WithClaim(t.Context(), 0), "claim", nil, []byte("v"))
+		trial.Fails(t, err, "has failed over")
+	}
+	open(t, replica.URL()+"?table=stamped") // by a user who sees that it is promoted
+	inGrace("?table=stamped")
+	inGrace("?table=accepted&unsafe=true")
+	openRefuses(t, asApp(replica.URL())+"?table=granted", "REPLICA MONITOR")
+	ask(t, replica, "GRANT "+testserver.SourcesPrivilege()+" ON *.* TO app@'127.0.0.1'")
+	inGrace("?table=granted")
+}
+
 // neverAnswers makes three calls: the first may wait on a connection that was open, and
 // the others have the time to try a second host.
 func neverAnswers(t *testing.T, s firn.Store) {
@@ -76,11 +136,23 @@ func TestMySQLSecondHost(t *testing.T) {
 
 	t.Run("ThatTakesWritesToo", func(t *testing.T) {
 		proxy := testserver.NewProxy(t, writer)
-		s := open(t, writer.URLAt(proxy.Addr(), other.Addr()))
+		s := open(t, writer.URLAt(proxy.Addr(), other.Addr())+"?unsafe=true")
 		proxy.Set(testserver.Fault{Silent: true})
 		neverAnswers(t, s)
 		proxy.Set(testserver.Fault{})
 		trial.Write(t, s)
+	})
+	t.Run("ThatFirnUsesToo", func(t *testing.T) {
+		trial.Write(t, open(t, writer.URL()))
+		s, err := store.OpenLazy(writer.URLAt(writer.Addr(), other.Addr()))
+		trial.Must(t, err)
+		defer s.Close()
+		trial.Eventually(t, func(ctx context.Context) error { // a check hardly waits for another host
+			if err := s.(remote.Checked).Check(ctx); !strings.Contains(fmt.Sprint(err), "list only one primary") {
+				return fmt.Errorf("the check gives %v", err) //nolint:errorlint // it may be nil
+			}
+			return nil
+		})
 	})
 	t.Run("ThatIsTheSameServer", func(t *testing.T) {
 		proxy := testserver.NewProxy(t, writer)
@@ -127,7 +199,10 @@ func TestMySQLServersThatCopyEachOther(t *testing.T) {
 	}
 
 	ask(t, passive, "SET GLOBAL read_only = OFF") // to this user it looks like the middle of a chain
-	checkFinds(t, asApp(passive.URL()), "unsafe failover on which firn last ran")
+	checkFinds(t, asApp(passive.URL()), "unsafe failover whether the two copy each other")
+	openRefuses(t, asApp(passive.URL()), "REPLICATION MASTER ADMIN")
+	ask(t, passive, "SET sql_log_bin = 0", "GRANT REPLICA MONITOR, REPLICATION MASTER ADMIN ON *.* TO app@'127.0.0.1'")
+	checkFinds(t, asApp(passive.URL()), "unknown failover set up to copy another")
 	passive.Kill()
 	trial.Write(t, open(t, asApp(active.URLAt(passive.Addr(), active.Addr()))))
 }

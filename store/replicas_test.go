@@ -167,6 +167,8 @@ func TestMySQLReplicas(t *testing.T) {
 	t.Parallel()
 	g := testserver.StartGroupWith(t, testserver.MySQL, testserver.GroupOptions{})
 	primary, replica := g.Primary(), g.Replicas()[0]
+	ask(t, primary, "REVOKE "+testserver.SourcesPrivilege()+" ON *.* FROM limited@'127.0.0.1'")
+	trial.Must(t, g.Sync())
 	alone, both := primary.LimitedURLAt(primary.Addr()), primary.LimitedURLAt(primary.Addr(), replica.Addr())
 	s := open(t, both)
 	reserves(t, s)

@@ -88,7 +88,7 @@ func TestFindingsOnOnePostgres(t *testing.T) {
 	ask(t, server, "GRANT SELECT, INSERT ON firn_records TO app")
 	checkFinds(t, asApp(url), "unsafe privileges lacks UPDATE")
 	ask(t, server, "GRANT UPDATE ON firn_records TO app", "REVOKE EXECUTE ON FUNCTION pg_walfile_name FROM PUBLIC")
-	checkFinds(t, asApp(url), "ok privileges may select", "unknown privileges EXECUTE")
+	checkFinds(t, asApp(url), "ok privileges may select", "unsafe failover EXECUTE")
 	checkFinds(t, url+"?search_path=closed", "unsafe privileges table=public.firn_records")
 	checkFinds(t, url+"?default_transaction_read_only=on", "unsafe privileges default_transaction_read_only")
 

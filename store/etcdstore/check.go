@@ -69,7 +69,7 @@ func (k *keyspace) checkMembers(ctx context.Context, a *remote.Audit, version st
 	}
 	switch {
 	case voters == 1 && losesWritesAlone(version):
-		return a.Unsafe("the cluster is one member of etcd "+version, upgrade)
+		a.Risk(checkup.Durability, "the cluster is one member of etcd "+version, upgrade)
 	case version == "":
 		a.Unknown(checkup.Durability, "the cluster does not show this user its version", look+"; it should be 3.4.21, 3.5.5 or later")
 	case voters == 0 && losesWritesAlone(version):

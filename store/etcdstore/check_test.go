@@ -72,8 +72,9 @@ func TestVersionsThatLoseWrites(t *testing.T) {
 		unsafe           bool
 		refused, warned  bool
 	}{
-		{version: "3.5.0", voters: 3, warned: true},
-		{version: "3.5.2", voters: 3, warned: true},
+		{version: "3.5.0", voters: 3, refused: true},
+		{version: "3.5.2", voters: 3, refused: true},
+		{version: "3.5.2", voters: 3, unsafe: true, warned: true},
 		{version: "3.5.3", voters: 3},
 		{version: "3.4.2", voters: 3},
 		{version: "3.5.4", voters: 1, refused: true},

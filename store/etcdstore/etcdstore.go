@@ -25,8 +25,7 @@ import (
 type Options struct {
 	// Prefix, with one slash after it, goes before every key. Default "/firn".
 	Prefix string
-	// Unsafe accepts a single member of a version that can lose a write in a
-	// crash, though IDs can then repeat.
+	// Unsafe accepts a version that can lose a write in a crash, though IDs can then repeat.
 	Unsafe bool
 }
 

@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"strconv"
-	"strings"
 
 	"github.com/go-sql-driver/mysql"
 
@@ -16,12 +15,9 @@ import (
 	"github.com/firn-id/firn/store/internal/sqlkv"
 )
 
-const writableReplica = "the server is a replica, though it takes writes"
-
 func inspect(ctx context.Context, conn *sql.Conn, t *sqlkv.Table, a *remote.Audit) (none sqlkv.Findings, err error) {
-	query := queryOn(ctx, conn)
-	settings, err := query.Variables("VARIABLES", "autocommit", "innodb_flush_log_at_trx_commit", "log_bin", "sync_binlog",
-		"wsrep_on", "wsrep_sync_wait", "rpl_semi_sync_master_enabled", "rpl_semi_sync_source_enabled", "server_id", "aurora_version")
+	query := mysqlrole.Through(ctx, conn)
+	settings, err := query.Variables("VARIABLES", "autocommit", "wsrep_on", "wsrep_sync_wait", "server_id")
 	if err != nil {
 		return none, err
 	}
@@ -34,91 +30,67 @@ func inspect(ctx context.Context, conn *sql.Conn, t *sqlkv.Table, a *remote.Audi
 	}
 	// Each of several primaries would look like a failover to the others, and the grace would never end.
 	found := sqlkv.Findings{Named: !role.Peer}
-	err = cmp.Or(requirePrimary(ctx, conn, t, role, settings["server_id"], a), judge(settings, a), requireInnoDB(ctx, conn, t.Name, a))
-	err = cmp.Or(err, requireOneRegion(query, settings, a))
+	found.Doubted, err = requirePrimary(ctx, conn, t, role, settings["server_id"], a)
+	err = cmp.Or(err, judge(settings, a), requireDurability(query, t.Name, a))
+	if role.Unprepared {
+		a.Foresee(checkup.Privileges, mysqlrole.Unprepared, mysqlrole.Reveal)
+	}
 	if a.Thorough() {
-		describeFailover(role, settings, a)
+		describeFailover(role, a)
 		err = cmp.Or(err, describePrivileges(ctx, conn, t, a))
 	}
 	return found, err
 }
 
-// queryOn goes through database/sql, since the caller's driver may be wrapped.
-func queryOn(ctx context.Context, conn *sql.Conn) mysqlrole.Query {
-	return func(statement string) (all []map[string]string, err error) {
-		rows, err := conn.QueryContext(ctx, statement)
-		if err != nil {
-			return nil, err
-		}
-		defer rows.Close()
-		names, err := rows.Columns()
-		if err != nil {
-			return nil, err
-		}
-		values, targets := make([]sql.NullString, len(names)), make([]any, len(names))
-		for i := range values {
-			targets[i] = &values[i]
-		}
-		for rows.Next() {
-			if err := rows.Scan(targets...); err != nil {
-				return nil, err
-			}
-			row := map[string]string{}
-			for i, name := range names {
-				row[strings.ToLower(name)] = values[i].String
-			}
-			all = append(all, row)
-		}
-		return all, rows.Err()
-	}
-}
-
-// copies reports whether a server looks like a replica. A primary can have a source
-// too, for other databases or from before its promotion, so the stamp decides.
-func copies(role mysqlrole.Role) bool { return role.HasSource && !role.Mutual && !role.Peer }
-
-func requirePrimary(ctx context.Context, conn *sql.Conn, t *sqlkv.Table, role mysqlrole.Role, serverID string, a *remote.Audit) error {
+// requirePrimary lets the stamp decide about a server that looks like a replica, or may
+// be one. It returns serverID if that leaves a risk.
+func requirePrimary(ctx context.Context, conn *sql.Conn, t *sqlkv.Table, role mysqlrole.Role, serverID string, a *remote.Audit) (doubted string, _ error) {
 	if role.ReadOnly {
-		return sqlkv.Refuse(a, checkup.Failover, sqlkv.Replica.Err())
+		return "", sqlkv.Refuse(a, checkup.Failover, sqlkv.Replica.Err())
 	}
-	if !copies(role) && (!role.Guessed || role.Peer) {
-		return nil
+	if doubt, _ := role.Doubt(true); doubt == "" && !role.Copies() {
+		return "", nil
 	}
-	switch stampedBy, err := t.StampedBy(ctx, conn); {
+	stampedBy, err := t.StampedBy(ctx, conn)
+	switch doubt, remedy := role.Doubt(stampedBy != ""); {
 	case err != nil, stampedBy == serverID:
-		return err
-	case role.Guessed:
-		if stampedBy != "" {
-			a.Risk(checkup.Failover, "the server copies another, on which firn last ran, and takes writes; this user cannot see whether the two copy each other",
-				mysqlrole.Reveal+"; "+mysqlrole.Promote)
-		}
-	case stampedBy != "":
-		return sqlkv.Refuse(a, checkup.Failover, errWritableReplica)
-	case role.Applying && a.Thorough():
-		a.Risk(checkup.Failover, writableReplica, mysqlrole.Promote)
-	case role.Applying:
-		return a.Unsafe(writableReplica, "connect to the primary; "+mysqlrole.Promote)
+	case role.Copies() && stampedBy != "":
+		return "", sqlkv.Refuse(a, checkup.Failover, errWritableReplica)
+	case role.Copies() && role.Applying:
+		a.Risk(checkup.Failover, mysqlrole.WritableReplica, "connect to the primary; "+mysqlrole.Promote)
+	case doubt != "":
+		a.Risk(checkup.Failover, doubt, remedy)
+		return serverID, nil
 	}
-	return nil
+	return "", err
 }
 
-const errWritableReplica = remote.Refusal(writableReplica + ": connect to the primary; " + mysqlrole.Promote)
+const errWritableReplica = remote.Refusal(mysqlrole.WritableReplica + ": connect to the primary; " + mysqlrole.Promote)
 
 // mayInherit is asked between two checks too, since a pool can move to a replica at any time.
-func mayInherit(ctx context.Context, conn *sql.Conn) error {
-	role, err := queryOn(ctx, conn).Role()
-	if err == nil && copies(role) {
+func mayInherit(ctx context.Context, conn *sql.Conn, proof bool) error {
+	role, err := mysqlrole.Through(ctx, conn).Role()
+	switch doubt, remedy := role.Doubt(true); {
+	case err != nil:
+	case role.Copies():
 		return errWritableReplica
+	case proof && doubt != "":
+		return remote.Refusal(doubt + ": " + remedy)
 	}
 	return err
 }
 
-func requireInnoDB(ctx context.Context, conn *sql.Conn, table string, a *remote.Audit) error {
-	var engine string
-	err := conn.QueryRowContext(ctx, `SELECT COALESCE(MAX(engine), 'InnoDB') FROM information_schema.tables
-		WHERE table_schema = DATABASE() AND table_name = ?`, table).Scan(&engine)
-	if err == nil && engine != "InnoDB" {
-		return a.Unsafe("the table's engine is "+engine, "run ALTER TABLE "+table+" ENGINE=InnoDB")
+func requireDurability(query mysqlrole.Query, table string, a *remote.Audit) error {
+	findings, err := query.Durability(table)
+	for _, f := range findings {
+		switch f.Verdict {
+		case checkup.OK:
+			a.OK(f.Topic, f.Text)
+		case checkup.Unknown:
+			a.Unknown(f.Topic, f.Text, f.Remedy)
+		case checkup.Unsafe:
+			a.Risk(f.Topic, f.Text, f.Remedy)
+		}
 	}
 	return err
 }
@@ -133,14 +105,6 @@ func judge(settings map[string]string, a *remote.Audit) (err error) {
 	if settings["wsrep_on"] == "ON" && syncWait&waitBeforeReadsAndUpdates != waitBeforeReadsAndUpdates {
 		err = cmp.Or(err, sqlkv.Refuse(a, checkup.Failover,
 			remote.Refusal("this Galera node may read stale rows: add wsrep_sync_wait=3 to the URL or DSN")))
-	}
-	if flush := settings["innodb_flush_log_at_trx_commit"]; flush != "1" && flush != "3" {
-		err = cmp.Or(err, a.Unsafe("the server has innodb_flush_log_at_trx_commit="+flush, "set innodb_flush_log_at_trx_commit=1"))
-	} else {
-		a.OK(checkup.Durability, "InnoDB syncs its log at each commit (innodb_flush_log_at_trx_commit="+flush+")")
-	}
-	if settings["log_bin"] == "ON" && settings["sync_binlog"] != "1" {
-		err = cmp.Or(err, a.Unsafe("the server has a binary log and sync_binlog="+settings["sync_binlog"], "set sync_binlog=1"))
 	}
 	return err
 }

@@ -24,30 +24,6 @@ func requireOneServer(query mysqlrole.Query, role mysqlrole.Role, settings map[s
 	if len(writer) == 1 && writer[0]["id"] != settings["server_id"] {
 		return sqlkv.Refuse(a, checkup.Failover, errSplit)
 	}
-	return unanswered(err)
-}
-
-// requireOneRegion refuses an Aurora cluster that is seen to be part of a global database,
-// since nothing promises that its regions differ in server_id. The table has a row for
-// each region, from Aurora MySQL 3.04 on.
-func requireOneRegion(query mysqlrole.Query, settings map[string]string, a *remote.Audit) error {
-	if settings["aurora_version"] == "" {
-		return nil
-	}
-	regions, err := query("SELECT aws_region FROM information_schema.aurora_global_db_status")
-	if len(regions) > 1 {
-		return a.Unsafe("the cluster is part of an Aurora Global Database, whose other regions lag and may take over unseen by firn",
-			"use a cluster in one region")
-	}
-	if err != nil {
-		a.Unknown(checkup.Failover, "this user cannot see whether the cluster is part of an Aurora Global Database ("+err.Error()+")",
-			"make sure that it is not, since a failover to another region can repeat IDs")
-	}
-	return unanswered(err)
-}
-
-// unanswered returns err unless it is the server's own answer.
-func unanswered(err error) error {
 	if _, answered := errors.AsType[*mysql.MySQLError](err); answered {
 		return nil
 	}

@@ -22,8 +22,9 @@ type Options struct {
 	// Table is in the connection's database, and is created if it is missing.
 	// Default "firn_records".
 	Table string
-	// Unsafe accepts a log that is not synced at each commit and an engine
-	// other than InnoDB, though a crash can then make IDs repeat.
+	// Unsafe accepts a log that is not synced at each commit, an engine other than InnoDB,
+	// and a server that cannot be told from a replica, though IDs can then repeat.
+	// It turns off no protection.
 	Unsafe bool
 }
 

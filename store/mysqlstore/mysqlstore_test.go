@@ -1,6 +1,8 @@
 package mysqlstore
 
 import (
+	"cmp"
+	"context"
 	"database/sql"
 	"strings"
 	"testing"
@@ -78,6 +80,14 @@ func TestCallersPool(t *testing.T) {
 	})
 }
 
+// judged is a backend that has only a check.
+type judged struct {
+	firn.Store
+	check func(*remote.Audit) error
+}
+
+func (j judged) Check(_ context.Context, a *remote.Audit) error { return j.check(a) }
+
 func TestJudge(t *testing.T) {
 	for changes, want := range map[string]string{
 		"innodb_flush_log_at_trx_commit=3": "",
@@ -93,7 +103,13 @@ func TestJudge(t *testing.T) {
 			name, value, _ := strings.Cut(change, "=")
 			settings[name] = value
 		}
-		if err := judge(settings, new(remote.Audit)); want != "" {
+		var rows []map[string]string
+		for name, value := range settings {
+			rows = append(rows, map[string]string{"variable_name": name, "value": value})
+		}
+		query := func(string) ([]map[string]string, error) { return rows, nil }
+		s := remote.New("", judged{check: func(a *remote.Audit) error { return cmp.Or(judge(settings, a), requireDurability(query, "t", a)) }}, false)
+		if err := s.Check(t.Context()); want != "" {
 			trial.Fails(t, err, want)
 		} else if err != nil {
 			t.Errorf("%s: %v", changes, err)

@@ -28,7 +28,7 @@ func replicas(ctx context.Context, conn *sql.Conn, kind []byte) (shown sqlkv.Sho
 	if kind == nil {
 		return shown, nil
 	}
-	query := queryOn(ctx, conn)
+	query := mysqlrole.Through(ctx, conn)
 	status, err := query.Variables("GLOBAL STATUS", "Slaves_connected",
 		"Rpl_semi_sync_master_status", "Rpl_semi_sync_master_clients", "Rpl_semi_sync_source_status", "Rpl_semi_sync_source_clients")
 	if err != nil {
@@ -50,12 +50,12 @@ func replicas(ctx context.Context, conn *sql.Conn, kind []byte) (shown sqlkv.Sho
 }
 
 func roleOfWriter(ctx context.Context, conn *sql.Conn) (copies, promoted bool, err error) {
-	role, err := queryOn(ctx, conn).Role()
+	role, err := mysqlrole.Through(ctx, conn).Role()
 	return role.HasSource, role.Promoted, err
 }
 
 // describeFailover adds to what the roll of replicas says.
-func describeFailover(role mysqlrole.Role, _ map[string]string, a *remote.Audit) {
+func describeFailover(role mysqlrole.Role, a *remote.Audit) {
 	if role.Peer && !role.ReadOnly {
 		a.Unknown(checkup.Failover, "the server is one of several primaries, so there is no grace",
 			"see that the group keeps its writes, and promote no asynchronous replica of it")

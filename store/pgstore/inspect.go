@@ -44,10 +44,10 @@ func inspect(ctx context.Context, conn *sql.Conn, t *sqlkv.Table, a *remote.Audi
 		refusal = sqlkv.Refuse(a, checkup.Privileges, remote.Refusal(fmt.Sprintf(inOtherSchema, t.Name, elsewhere)))
 	}
 	if !fsync {
-		refusal = cmp.Or(refusal, a.Unsafe("the server has fsync=off", "set fsync=on"))
+		a.Risk(checkup.Durability, "the server has fsync=off", "set fsync=on")
 	}
 	if unlogged {
-		refusal = cmp.Or(refusal, a.Unsafe("the table is unlogged", "run ALTER TABLE "+t.Name+" SET LOGGED"))
+		a.Risk(checkup.Durability, "the table is unlogged", "run ALTER TABLE "+t.Name+" SET LOGGED")
 	}
 	if fsync && !unlogged {
 		a.OK(checkup.Durability, "the server has fsync=on, and firn's commits are synchronous")
@@ -56,6 +56,9 @@ func inspect(ctx context.Context, conn *sql.Conn, t *sqlkv.Table, a *remote.Audi
 		refusal = cmp.Or(refusal, requireOneRegion(ctx, conn, a))
 	} else {
 		found, err = tryTimeline(ctx, conn)
+	}
+	if found.Lacks != "" { // also without a standby, since a promoted one has none
+		a.Risk(checkup.Failover, "this role cannot read the timeline, by which firn sees a failover", found.Lacks)
 	}
 	if a.Thorough() && err == nil {
 		if aurora {
@@ -76,9 +79,9 @@ func tryTimeline(ctx context.Context, conn *sql.Conn) (sqlkv.Findings, error) {
 	_, err := conn.ExecContext(ctx, `SELECT `+timeline)
 	switch sqlState(err) {
 	case "42501":
-		return sqlkv.Findings{Lacks: err.Error() + ": grant this role EXECUTE on pg_current_wal_lsn and pg_walfile_name"}, nil
+		return sqlkv.Findings{Lacks: "grant it EXECUTE on pg_current_wal_lsn and pg_walfile_name (" + err.Error() + ")"}, nil
 	case "42883", "0A000", "55000", "XX000": // no such function, or one that this kind of server rejects
-		return sqlkv.Findings{Lacks: "pg_walfile_name(pg_current_wal_lsn()) fails: " + err.Error()}, nil
+		return sqlkv.Findings{Lacks: "use a server on which pg_walfile_name(pg_current_wal_lsn()) works (" + err.Error() + ")"}, nil
 	}
 	return sqlkv.Findings{Named: true}, err
 }

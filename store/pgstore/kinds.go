@@ -36,8 +36,9 @@ func requireOneRegion(ctx context.Context, conn *sql.Conn, a *remote.Audit) erro
 	err := conn.QueryRowContext(ctx, `SELECT count(*) FROM aurora_global_db_status()`).Scan(&regions)
 	switch code := sqlState(err); {
 	case regions > 1:
-		return a.Unsafe("the cluster is part of an Aurora Global Database, whose other regions lag and take over unseen by firn",
+		a.Risk(checkup.Durability, "the cluster is part of an Aurora Global Database, whose other regions lag and take over unseen by firn",
 			"use a cluster in one region")
+		return nil
 	case code == "", strings.HasPrefix(code, "53"), strings.HasPrefix(code, "57"): // short of resources, or interrupted
 		return err
 	}

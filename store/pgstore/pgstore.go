@@ -23,8 +23,8 @@ type Options struct {
 	// Table is "schema.name", or a name that is found through the search path.
 	// It is created if it is missing. Default "firn_records".
 	Table string
-	// Unsafe accepts fsync=off and an unlogged table, though a crash can then
-	// make IDs repeat.
+	// Unsafe accepts fsync=off, an unlogged table, a hidden timeline and the like, though
+	// a crash or a failover can then make IDs repeat. It turns off no protection.
 	Unsafe bool
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"log"
 	"strings"
 	"testing"
 	"time"
@@ -137,30 +136,23 @@ func TestStandbyIsRefused(t *testing.T) {
 	trial.Fails(t, s.Check(t.Context()), "connect to the primary")
 }
 
-func TestClaimsGoOnWithoutATimeline(t *testing.T) {
-	var logged strings.Builder
-	defer log.SetOutput(log.Writer())
-	log.SetOutput(&logged) // where slog's default logger writes
-
+func TestHiddenTimelineIsRefused(t *testing.T) {
 	server := testserver.Start(t, testserver.Postgres)
 	admin, owner := connect(t, server.URL())
 	trial.Must(t, owner.Check(t.Context()))
 	run(t, admin, `CREATE ROLE app LOGIN; GRANT SELECT, INSERT, UPDATE ON firn_records TO app;
 		REVOKE EXECUTE ON FUNCTION pg_walfile_name FROM PUBLIC`)
-	claim := func(key string) {
-		_, s := connect(t, strings.Replace(server.URL(), "firn@", "app@", 1))
-		trial.Must(t, s.Check(t.Context()))
-		trial.Must(t, s.Check(t.Context()))
-		if ok, err := s.CompareAndSwap(s.WithClaim(t.Context(), 0), key, nil, []byte("v")); !ok {
-			t.Errorf("%s: a claim = false, %v", key, err)
-		}
+	db, s := connect(t, strings.Replace(server.URL(), "firn@", "app@", 1))
+	claim := func(s *pgstore.Store, key string) error {
+		_, err := s.CompareAndSwap(s.WithClaim(t.Context(), 0), key, nil, []byte("v"))
+		return err
 	}
-	claim("denied")
+	trial.Fails(t, claim(s, "denied"), "grant it EXECUTE", "unsafe=true")
+	unsafe, err := pgstore.New(db, pgstore.Options{Unsafe: true})
+	trial.Must(t, err)
+	trial.Must(t, claim(unsafe, "accepted"))
 	run(t, admin, "CREATE FUNCTION aurora_version() RETURNS text AS 'SELECT 1::text' LANGUAGE sql")
-	claim("aurora")
-	if strings.Count(logged.String(), "WARN") != 1 || !strings.Contains(logged.String(), "grant this role EXECUTE") {
-		t.Errorf("want one warning with the remedy, got %q", logged.String())
-	}
+	trial.Must(t, claim(s, "aurora"))
 }
 
 // A claim's statement returns its row before it commits.

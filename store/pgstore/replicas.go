@@ -65,11 +65,6 @@ func describeFailover(ctx context.Context, conn *sql.Conn, inTable func(string) 
 		return err
 	case waits && senders == 0:
 		a.Risk(checkup.Failover, "commits wait for a synchronous standby, and none is connected", "start one, or clear synchronous_standby_names")
-	case found.Named:
-	case senders == 0:
-		a.OK(checkup.Failover, "no standby is connected, so there is no failover; a restart loses nothing")
-	default:
-		a.Risk(checkup.Failover, "ranges are not confirmed, and firn cannot tell when a standby is promoted", found.Lacks)
 	}
 	if published {
 		a.Unknown(checkup.Failover, "the table is in a publication, and a move to a logical subscriber starts no grace",
@@ -77,8 +72,6 @@ func describeFailover(ctx context.Context, conn *sql.Conn, inTable func(string) 
 	}
 	if found.Named {
 		a.OK(checkup.Privileges, "this role can read the timeline, by which firn sees a failover")
-	} else {
-		a.Unknown(checkup.Privileges, "this role cannot read the timeline, by which firn sees a failover", found.Lacks)
 	}
 	return nil
 }

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/firn-id/firn/internal/checkup"
 	"github.com/firn-id/firn/store/internal/remote"
 )
 
@@ -52,23 +54,55 @@ func (h *hash) Check(ctx context.Context, a *remote.Audit) error {
 	if n.field("role") == "slave" {
 		return errReplica
 	}
-	awaitSync, err := h.checkDurability(ctx, a, n)
+	awaitSync, err := n.checkDurability(ctx, a)
 	if err != nil {
 		return err
 	}
-	if a.Thorough() {
-		return errors.Join(readErr, h.reportFailover(ctx, a, n), h.reportRights(ctx, a, n))
-	}
-	if a.ReadOnly {
+	if a.ReadOnly && !a.Thorough() { // a reader has no need of WAIT
 		return nil
 	}
+	mayWait, err := n.checkWait(ctx, a)
+	switch {
+	case err != nil:
+		return err
+	case a.Thorough():
+		if mayWait {
+			err = h.reportFailover(ctx, a, n)
+		}
+		return errors.Join(readErr, err, h.reportRights(ctx, a, n))
+	case a.Err() != nil:
+		return a.Err()
+	}
 	h.awaitSync.Store(awaitSync)
+	h.noWait.Store(!mayWait)
 	// The roll's waits count from when firn first saw their cause, which should not be
 	// at the next claim, days later. A failure is for that claim to report: reads and
 	// plain swaps need no roll.
-	h.waits.Store(nil)
 	_, _ = h.roll.Call(ctx)
 	return nil
+}
+
+const passCluster = "pass the *redis.ClusterClient itself"
+
+// checkWait reports whether WAIT can follow a write. A server without replicas needs it
+// too, since it can get one at any time.
+func (n node) checkWait(ctx context.Context, a *remote.Audit) (bool, error) {
+	if parseReplication(n.info, time.Time{}).hidden && n.infoErr == nil {
+		a.Risk(checkup.Failover, "the server does not show its replicas in INFO replication", "use one that does")
+	}
+	if n.adrift() {
+		a.Risk(checkup.Failover, "this client may send WAIT to any node of the cluster", passCluster)
+		return false, nil
+	}
+	switch err := n.Do(ctx, "wait", 0, 1).Err(); {
+	case !denied(err):
+		return err == nil, err
+	case strings.Contains(err.Error(), "cannot be used with"): // "replica instances": it has just been deposed
+		return false, errReplica
+	default:
+		a.Risk(checkup.Failover, "firn cannot wait for replicas, as the server refuses WAIT ("+err.Error()+")", "give this user +wait")
+		return false, nil
+	}
 }
 
 // denied reports whether the server lacks a command or forbids it.

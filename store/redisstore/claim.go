@@ -5,12 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"log/slog"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/roll"
@@ -25,19 +21,11 @@ func (h *hash) claim(ctx context.Context, w write, term time.Duration) (bool, er
 	if err != nil {
 		return false, err
 	}
-	if tally.Hidden {
-		h.warn("the server does not show its replicas in INFO replication")
-	}
 	obstacle := cmp.Or(tally.Takeover(term), tally.Obstacle())
-	if obstacle != nil || tally.Counted() > 0 {
-		switch may, err := h.mayWait(ctx); {
-		case err != nil:
-			return false, err
-		case !may:
-			return h.swap(ctx, w)
-		case obstacle != nil:
-			return false, obstacle
-		}
+	if h.noWait.Load() && (obstacle != nil || tally.Counted() > 0) {
+		return h.swap(ctx, w)
+	} else if obstacle != nil {
+		return false, obstacle
 	}
 	w.master, w.replicas = pin(tally.Sight), tally.Counted()
 	swapped, after, err := h.swapAndWait(ctx, w)
@@ -102,49 +90,4 @@ func (h server) Sight(ctx context.Context) (roll.Sight, error) {
 func (h server) Save(ctx context.Context, s roll.Sight, stored []byte) error {
 	_, err := h.send(ctx, write{field: rollField, old: s.Stored, new: stored, master: pin(s)})
 	return err
-}
-
-// mayWait reports whether WAIT can follow a write. The answer holds until the next Check.
-func (h *hash) mayWait(ctx context.Context) (bool, error) {
-	if known := h.waits.Load(); known != nil {
-		return *known, nil
-	}
-	hindrance, err := h.probeWait(ctx)
-	if err != nil {
-		return false, err
-	}
-	may := hindrance == ""
-	if !may {
-		h.warn(hindrance)
-	}
-	h.waits.Store(&may)
-	return may, nil
-}
-
-func (h *hash) probeWait(ctx context.Context) (hindrance string, err error) {
-	master, err := h.master(ctx)
-	if err != nil {
-		return "", err
-	}
-	if _, oneServer := master.(*redis.Client); !oneServer {
-		info, err := master.Info(ctx, "cluster").Result()
-		if err != nil && !denied(err) {
-			return "", err
-		}
-		if infoField(info, "cluster_enabled") == "1" {
-			return "this client may send WAIT to any node of the cluster; pass the *redis.ClusterClient itself", nil
-		}
-	}
-	err = master.Do(ctx, "wait", 0, 1).Err()
-	// A master that has just been deposed says "ERR WAIT cannot be used with replica instances".
-	if denied(err) && !strings.Contains(err.Error(), "cannot be used with") {
-		return "the server refuses WAIT (" + err.Error() + "); give this user +wait", nil
-	}
-	return "", err
-}
-
-func (h *hash) warn(cause string) {
-	h.warned.Do(func() {
-		slog.Warn("firn: a failover of Redis can repeat IDs, because firn cannot wait for the replicas", "cause", cause, "key", h.key)
-	})
 }

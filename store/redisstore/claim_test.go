@@ -7,9 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log"
 	"net/url"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -379,34 +377,28 @@ func TestClaimsWaitWhereScriptsMayNotCallInfo(t *testing.T) {
 	refused(t, s, 0, "more for a replica")
 }
 
-// Not parallel, since it takes the default logger.
-func TestClaimsThatCannotWaitGoOn(t *testing.T) {
-	var logged bytes.Buffer
-	log.SetOutput(&logged)
-	defer log.SetOutput(os.Stderr)
-	goesOn := func(client redis.UniversalClient, opts redisstore.Options, warning string) {
+func TestServerOnWhichClaimsCannotWaitIsRefused(t *testing.T) {
+	t.Parallel()
+	needsUnsafe := func(client *redis.Client, remedy string) {
 		t.Helper()
-		defer client.Close()
-		logged.Reset()
-		s, err := redisstore.New(client, opts)
+		trial.Fails(t, claim(t.Context(), on(t, client), time.Minute), remedy, "unsafe=true")
+		s, err := redisstore.New(client, redisstore.Options{Unsafe: true})
 		trial.Must(t, err)
-		for range 2 {
-			trial.Must(t, s.Check(t.Context()))
-			trial.Must(t, claim(t.Context(), s, time.Minute))
-		}
-		if got := logged.String(); strings.Count(got, "WARN") != min(len(warning), 1) || !strings.Contains(got, warning) {
-			t.Errorf("the log has %q, want one warning with %q, or none if that is empty", got, warning)
-		}
+		trial.Must(t, claim(t.Context(), s, time.Minute))
 	}
 	withoutWait := func(server *testserver.Server) *redis.Client {
 		do(t, admin(t, server), "ACL SETUSER app on >password ~firn +eval +evalsha +hget +hset +hscan +time +info +config|get +select")
 		return redis.NewClient(&redis.Options{Addr: server.Addr(), Username: "app", Password: "password"})
 	}
-	goesOn(withoutWait(testserver.Start(t, testserver.Redis)), redisstore.Options{}, "")
+	lone := testserver.Start(t, testserver.Redis)
+	needsUnsafe(withoutWait(lone), "+wait")
+	hiding := redis.NewClient(&redis.Options{Addr: lone.Addr()})
+	hiding.AddHook(posing{lines: "connected_slaves:1"})
+	needsUnsafe(hiding, "does not show its replicas")
 
 	g, _ := replicated(t, testserver.Redis)
 	trial.Must(t, g.Cut())
-	goesOn(withoutWait(g.Primary()), redisstore.Options{}, "+wait")
+	needsUnsafe(withoutWait(g.Primary()), "+wait")
 
 	unsafe, err := redisstore.New(admin(t, g.Primary()), redisstore.Options{Unsafe: true})
 	trial.Must(t, err)

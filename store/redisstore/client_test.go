@@ -60,7 +60,7 @@ func TestWrappedClusterClient(t *testing.T) {
 		trial.Must(t, err)
 		return s
 	}
-	trial.Write(t, through(opaque{cluster})) // safe, while every node syncs every write
+	trial.Fails(t, through(opaque{cluster}).Check(t.Context()), "send WAIT to any node")
 
 	do(t, holder, "config set appendfsync no")
 	for _, wrapped := range []redis.UniversalClient{Wrapper{cluster}, &struct{ *redis.ClusterClient }{cluster}} {
@@ -76,7 +76,7 @@ func TestWrappedClusterClient(t *testing.T) {
 		cluster.AddHook(fakeWaitAOF{})
 	}
 	err = through(opaque{cluster}).Check(t.Context())
-	trial.Fails(t, err, "any node", "pass the *redis.ClusterClient itself")
+	trial.Fails(t, err, "WAITAOF to any node", "pass the *redis.ClusterClient itself")
 	if found := findings(t, through(opaque{cluster})); strings.Contains(found, "{ok failover") {
 		t.Errorf("the findings are %s", found)
 	}

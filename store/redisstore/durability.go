@@ -6,41 +6,43 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/firn-id/firn/internal/checkup"
 	"github.com/firn-id/firn/store/internal/remote"
 )
 
 // checkDurability judges the settings that decide whether a write outlasts the server.
 // It reports whether WAITAOF must follow each write.
-func (h *hash) checkDurability(ctx context.Context, a *remote.Audit, n node) (awaitSync bool, err error) {
+func (n node) checkDurability(ctx context.Context, a *remote.Audit) (awaitSync bool, err error) {
 	switch {
 	case n.infoErr != nil:
-		return false, a.Unsafe("the server's settings are unknown ("+n.infoErr.Error()+")", "allow this user INFO")
+		a.Risk(checkup.Durability, "the server's settings are unknown ("+n.infoErr.Error()+")", "allow this user INFO")
 	case n.field("aof_enabled") == "1":
-		awaitSync, err = h.checkFile(ctx, a, n)
+		awaitSync, err = n.checkFile(ctx, a)
 	case n.field("os") == "Amazon ElastiCache":
-		err = a.Unsafe("ElastiCache keeps no append-only file, and firn cannot see whether it has durability with synchronous writes",
+		a.Risk(checkup.Durability, "ElastiCache keeps no append-only file, and firn cannot see whether it has durability with synchronous writes",
 			"if it has, and is in one region, it keeps every write and only needs unsafe=true; otherwise use another store")
 	case n.field("os") == "Amazon MemoryDB":
-		err = a.Unsafe("MemoryDB keeps no append-only file, and firn cannot see whether the cluster is Multi-Region",
+		a.Risk(checkup.Durability, "MemoryDB keeps no append-only file, and firn cannot see whether the cluster is Multi-Region",
 			"if it is in one region, it keeps every write and only needs unsafe=true; otherwise use another store")
 	default:
-		err = a.Unsafe("the server has appendonly no", "set appendonly yes and appendfsync always")
+		a.Risk(checkup.Durability, "the server has appendonly no", "set appendonly yes and appendfsync always")
 	}
-	if policy := n.field("maxmemory_policy"); err == nil && strings.HasPrefix(policy, "allkeys") {
-		err = a.Unsafe("the server has maxmemory-policy "+policy, "set it to noeviction or a volatile policy")
+	if policy := n.field("maxmemory_policy"); strings.HasPrefix(policy, "allkeys") {
+		a.Risk(checkup.Durability, "the server has maxmemory-policy "+policy, "set it to noeviction or a volatile policy")
 	}
 	return awaitSync, err
 }
 
 // checkFile finds out whether a reply means that the write is in the append-only file
 // and on the disk, or whether WAITAOF can make up for that.
-func (h *hash) checkFile(ctx context.Context, a *remote.Audit, n node) (awaitSync bool, err error) {
+func (n node) checkFile(ctx context.Context, a *remote.Audit) (awaitSync bool, err error) {
 	// After CONFIG SET appendonly yes, a restart reads nothing new until a rewrite has ended.
 	rewriting := n.field("aof_rewrite_in_progress") == "1" || n.field("aof_rewrite_scheduled") == "1"
 	if rewriting && n.field("aof_base_size") == "0" {
 		const finding, remedy = "the server is still writing its first append-only file", "wait until that has ended"
-		if !a.Thorough() && !h.unsafe {
+		if !a.Thorough() {
 			return false, errors.New(finding + ", and a crash could lose every write: " + remedy) // an outage, not a Refusal
 		}
 		a.Risk(checkup.Durability, finding, remedy)
@@ -48,14 +50,16 @@ func (h *hash) checkFile(ctx context.Context, a *remote.Audit, n node) (awaitSyn
 
 	config, err := n.ConfigGet(ctx, "*appendfsync*").Result()
 	mode := config["appendfsync"]
+	_, answered := errors.AsType[redis.Error](err) // a proxy may turn CONFIG down in words of its own
 	var lax, remedy string
 	switch {
-	case err != nil && !denied(err) && !h.unsafe: // a proxy may turn CONFIG down in words of its own
+	case err != nil && !answered:
 		return false, err
 	case mode == "":
-		lax, remedy = "the server does not show its appendfsync setting", "allow this user CONFIG GET or WAITAOF"
+		lax, remedy = "the server does not show its appendfsync setting", "allow this user CONFIG GET"
 	case mode == "no": // WAITAOF would wait for ever
-		return false, a.Unsafe("the server has appendfsync no", "set appendfsync always")
+		a.Risk(checkup.Durability, "the server has appendfsync no", "set appendfsync always")
+		return false, nil
 	case mode != "always":
 		lax, remedy = "the server has appendfsync "+mode, "set appendfsync always"
 	case config["no-appendfsync-on-rewrite"] == "yes":
@@ -69,31 +73,21 @@ func (h *hash) checkFile(ctx context.Context, a *remote.Audit, n node) (awaitSyn
 		return n.hasWaitAOF(ctx)
 	}
 
-	if h.unsafe {
-		return false, a.Unsafe(lax, remedy)
-	}
-	switch has, err := n.hasWaitAOF(ctx); {
+	has, err := n.hasWaitAOF(ctx)
+	switch version, holds := n.waitAOFHolds(); {
 	case err != nil:
 		return false, err
 	case !has:
-		return false, a.Unsafe(lax, remedy)
+		a.Risk(checkup.Durability, lax, remedy)
 	case n.adrift():
-		return false, a.Unsafe(lax+", and this client may send WAITAOF to any node of the cluster", "pass the *redis.ClusterClient itself")
-	}
-	switch version, holds := n.waitAOFHolds(); {
+		a.Risk(checkup.Durability, lax+", and this client may send WAITAOF to any node of the cluster", passCluster)
+		return false, nil
 	case holds || mode == "always":
 		a.OK(checkup.Durability, lax+", but firn waits for each write's sync with WAITAOF")
-	case mode != "":
-		return false, a.Unsafe(lax+", under which the WAITAOF of "+version+" answers before the sync", remedy)
-	default: // it may well be always, so this is no ground to refuse
-		note := a.Risk
-		if a.Thorough() {
-			note = a.Unknown
-		}
-		note(checkup.Durability, lax+", and under everysec the WAITAOF of "+version+" answers before the sync",
-			"make sure of appendfsync always, and let this user see it with CONFIG GET")
+	default:
+		a.Risk(checkup.Durability, lax+", and under everysec the WAITAOF of "+version+" answers before the sync", remedy)
 	}
-	return true, nil
+	return has, nil
 }
 
 func (n node) hasWaitAOF(ctx context.Context) (bool, error) {

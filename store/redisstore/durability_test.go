@@ -112,10 +112,42 @@ func TestWaitAOFIsTrustedOnlyWhereItHolds(t *testing.T) {
 		client = redis.NewClient(&redis.Options{Addr: server.Addr(), Username: "blind", Password: "sesame"})
 		client.AddHook(posing{lines: "redis_version:" + version})
 		s = on(t, client)
-		trial.Must(t, s.Check(t.Context()))
-		if found := findings(t, s); strings.Contains(found, "{unknown durability") == holds {
+		if err := s.Check(t.Context()); holds {
+			trial.Must(t, err)
+		} else {
+			trial.Fails(t, err, "allow this user CONFIG GET")
+		}
+		if found := findings(t, s); strings.Contains(found, "{unsafe durability") == holds {
 			t.Errorf("on %s without CONFIG, the findings are %s", version, found)
 		}
+	}
+}
+
+// unsynced is a posing server whose WAITAOF reports no sync.
+type unsynced struct{ posing }
+
+func (u unsynced) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return u.posing.ProcessPipelineHook(func(ctx context.Context, cmds []redis.Cmder) error {
+		if args := cmds[len(cmds)-1].Args(); len(args) > 1 && args[1] == "return {1, 0}" {
+			args[1] = "return {0, 0}"
+		}
+		return next(ctx, cmds)
+	})
+}
+
+func TestUnsafeTurnsOffNoWaitForTheDisk(t *testing.T) {
+	server := testserver.StartWith(t, testserver.Redis, testserver.Options{Settings: []string{"--appendfsync", "everysec"}})
+	for lines, want := range map[string]string{
+		"redis_version:8.0.0":                       "did not sync",
+		"redis_version:7.4.0":                       "did not sync",
+		"aof_rewrite_in_progress:1,aof_base_size:0": "first append-only file",
+	} {
+		client, _ := connect(t, server.Addr())
+		client.AddHook(unsynced{posing{lines: lines}})
+		s, err := redisstore.New(client, redisstore.Options{Key: lines, Unsafe: true})
+		trial.Must(t, err)
+		_, err = s.CompareAndSwap(t.Context(), "k", nil, []byte("v"))
+		trial.Fails(t, err, want)
 	}
 }
 
@@ -166,6 +198,7 @@ func TestUnsafeWarnsOnceOfTheSetting(t *testing.T) {
 	defer log.SetOutput(os.Stderr)
 	for _, setting := range []string{"", "appendonly no", "appendfsync everysec", "maxmemory-policy allkeys-lru"} {
 		client, _ := connect(t, testserver.Start(t, testserver.Redis).Addr())
+		client.AddHook(posing{lines: "redis_version:7.4.0"}) // on which WAITAOF does not make up for everysec
 		if setting != "" {
 			do(t, client, "config set "+setting)
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,12 +27,10 @@ type hash struct {
 	client  redis.UniversalClient
 	cluster *redis.ClusterClient // what client is or wraps, if it is one
 	key     string
-	unsafe  bool
 	roll    *roll.Caller
 
-	awaitSync atomic.Bool          // set by Check: a write is durable only after WAITAOF
-	waits     atomic.Pointer[bool] // whether WAIT works; cleared by Check
-	warned    sync.Once
+	awaitSync atomic.Bool // set by Check: a write is durable only after WAITAOF
+	noWait    atomic.Bool // set by Check: WAIT does not work, a risk that has been accepted
 }
 
 // master returns a client of the one server that holds the hash.

@@ -29,8 +29,8 @@ import (
 type Options struct {
 	// Key names the hash that holds the records. Default "firn".
 	Key string
-	// Unsafe accepts any settings for persistence and eviction, though a restart or a
-	// full server can then make IDs repeat.
+	// Unsafe accepts any settings for persistence and eviction, and replicas that firn cannot
+	// wait for, though IDs can then repeat. It turns off no wait that the server allows.
 	Unsafe bool
 }
 
@@ -48,7 +48,7 @@ func New(client redis.UniversalClient, opts Options) (*Store, error) {
 	if err := refuseRoaming(reflect.ValueOf(client)); err != nil {
 		return nil, err
 	}
-	h := &hash{client: client, key: cmp.Or(opts.Key, "firn"), unsafe: opts.Unsafe}
+	h := &hash{client: client, key: cmp.Or(opts.Key, "firn")}
 	h.roll = roll.New(server{h}, rollField, "remove that field of the hash with HDEL while all replicas are in sync")
 	h.cluster, _ = unwrap(client).(*redis.ClusterClient)
 	s := &Store{remote.New("redisstore", h, opts.Unsafe), h}

@@ -12,22 +12,11 @@ import (
 
 // reportFailover says what the promotion of a replica would do.
 func (h *hash) reportFailover(ctx context.Context, a *remote.Audit, n node) error {
-	const look = "find out whether the server has replicas: a failover to one can repeat IDs"
-	r := parseReplication(n.info, time.Time{})
-	switch {
+	switch r := parseReplication(n.info, time.Time{}); {
+	case n.infoErr != nil:
+		a.Unknown(checkup.Failover, "this user cannot see the replicas", "see the findings on privileges")
+		return nil
 	case r.hidden:
-		a.Unknown(checkup.Failover, "the server does not show its replicas in INFO replication", look)
-		return nil
-	case r.connected == 0 && n.adrift():
-		a.Unknown(checkup.Failover, "this client does not show which node of the cluster holds the hash", "pass the *redis.ClusterClient itself")
-		return nil
-	}
-	switch hindrance, err := h.probeWait(ctx); {
-	case err != nil:
-		return err
-	case hindrance != "" && r.connected > 0:
-		cause, remedy, _ := strings.Cut(hindrance, "; ")
-		a.Risk(checkup.Failover, "a failover can repeat IDs, since "+cause, remedy)
 		return nil
 	case len(r.heard) < r.connected:
 		a.Risk(checkup.Failover, fmt.Sprintf("%d of %d replicas have finished their first sync: a failover to another one can repeat IDs",
@@ -45,14 +34,14 @@ func (h *hash) reportFailover(ctx context.Context, a *remote.Audit, n node) erro
 // Redis 7. A command that the server does not know at all is none to grant.
 const rightsScript = `if not redis.acl_check_cmd then return {'?'} end
 local lacking, k = {}, KEYS[1]
-for _, call in ipairs{{'hget', k, 'f'}, {'hset', k, 'f', 'v'}, {'hscan', k, '0'}, {'time'}, {'wait', '0', '0'}} do
+for _, call in ipairs{{'hget', k, 'f'}, {'hset', k, 'f', 'v'}, {'hscan', k, '0'}, {'time'}} do
   local known, may = pcall(redis.acl_check_cmd, unpack(call))
   if known and not may then table.insert(lacking, call[1]) end
 end
 return lacking`
 
-// reportRights names the rights that the user lacks. CONFIG GET and WAITAOF can stand in
-// for each other, so the findings on durability name those.
+// reportRights names the rights that the user lacks. The findings on durability name
+// CONFIG GET, and those on failover WAIT.
 func (h *hash) reportRights(ctx context.Context, a *remote.Audit, n node) error {
 	if n.infoErr != nil {
 		a.Risk(checkup.Privileges, "this user may not call INFO", "give it +info")
@@ -68,14 +57,12 @@ func (h *hash) reportRights(ctx context.Context, a *remote.Audit, n node) error 
 	case err != nil:
 		return err
 	case len(lacking) == 0 && n.infoErr == nil:
-		a.OK(checkup.Privileges, "this user may run scripts, read and write the hash, and call TIME, INFO and WAIT")
+		a.OK(checkup.Privileges, "this user may run scripts, read and write the hash, and call TIME and INFO")
 	}
 	for _, command := range lacking {
 		switch command {
 		case "?":
-			a.Unknown(checkup.Privileges, "a server before Redis 7 shows the right to write only in a write", "see that this user has +hset +hscan +time +wait")
-		case "wait": // what it does to replicas that are there is a finding on failover
-			a.Unknown(checkup.Privileges, "this user may not call WAIT, which matters if the server ever has a replica", "give it +wait")
+			a.Unknown(checkup.Privileges, "a server before Redis 7 shows the right to write only in a write", "see that this user has +hset +hscan +time")
 		default:
 			a.Risk(checkup.Privileges, "this user may not call "+strings.ToUpper(command), "give it +"+command)
 		}

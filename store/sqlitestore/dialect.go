@@ -46,9 +46,11 @@ func inspect(ctx context.Context, conn *sql.Conn, t *sqlkv.Table, a *remote.Audi
 	case err != nil:
 		return none, err
 	case file == "":
-		return none, a.Unsafe("the database is temporary or in memory", "name a file")
+		a.Risk(checkup.Durability, "the database is temporary or in memory", "name a file")
+		return none, nil
 	case journal == "off" || journal == "memory":
-		return none, a.Unsafe("the database has journal_mode="+journal, "use delete or wal")
+		a.Risk(checkup.Durability, "the database has journal_mode="+journal, "use delete or wal")
+		return none, nil
 	}
 	if report, _ := checkup.Of(ctx); report != nil {
 		volume.Survey(report, file)

@@ -1,25 +1,29 @@
-// Package mysqlrole asks a MySQL or MariaDB server what part it plays in replication.
-// A replica takes writes unless it is told not to, so read_only does not settle that.
+// Package mysqlrole asks a MySQL or MariaDB server what part it plays in replication, and
+// whether it keeps its writes. A replica takes writes unless it is told not to, so read_only
+// does not settle the first. The package links no driver.
 package mysqlrole
 
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/go-sql-driver/mysql"
 )
 
-// Remedies, for the errors of this package's users.
+// Findings and remedies, for the errors of this package's users.
 const (
 	Promote = "set read_only=ON on a replica; to promote one, run STOP REPLICA and RESET REPLICA, or RESET REPLICA ALL if that is not enough"
 	Reveal  = "grant this user REPLICATION CLIENT (on MariaDB, REPLICA MONITOR)"
+
+	WritableReplica = "the server is a replica, though it takes writes"
+	Unprepared      = "after a failover this user could not tell the new primary from a stopped replica, so firn would refuse it"
 )
 
 // A Role is what a server shows to one user.
@@ -37,8 +41,11 @@ type Role struct {
 	// HasSource says that it is set up to copy the session's database from another server,
 	// and Applying that it is not stopped. A source that has been reset counts as none.
 	HasSource, Applying bool
-	// Promoted says that it has copied another server, and is seen to have no source.
-	Promoted bool
+	// HasCopied says that it has transactions of another server, by their GTIDs, and
+	// Promoted that it is also seen to have no source.
+	HasCopied, Promoted bool
+	// Unprepared says that it is Hidden, and may have a replica to fail over to.
+	Unprepared bool
 
 	// Replicas counts those that are connected to it. It is -1 if the user may not see them.
 	Replicas int
@@ -46,6 +53,27 @@ type Role struct {
 	Mutual, Guessed bool
 	// Stamped is for the answer of HasStamped.
 	Stamped bool
+}
+
+// Copies reports whether the server looks like a replica. A primary can have a source
+// too, for other databases or from before its promotion.
+func (r Role) Copies() bool { return r.HasSource && !r.Mutual && !r.Peer }
+
+// Doubt says why the server cannot be told from a replica, and the remedy; or nothing.
+// inherited says that its data is known to have come from another server.
+//
+// Only the list of sources tells a stopped replica from a promoted one. Writes of its own
+// may be strays, and a server with replicas may be the middle of a chain.
+func (r Role) Doubt(inherited bool) (finding, remedy string) {
+	switch {
+	case r.Peer:
+	case r.Guessed:
+		return "the server copies another and takes writes, and this user cannot see whether the two copy each other",
+			"connect to the primary; if they do, grant this user REPLICA MONITOR and REPLICATION MASTER ADMIN"
+	case r.Hidden && inherited:
+		return "the server has its data from another, and this user cannot see whether it is still a replica", Reveal
+	}
+	return "", ""
 }
 
 // A Query runs a statement and returns each row by its columns' names, in lower case.
@@ -78,6 +106,36 @@ func On(ctx context.Context, conn driver.QueryerContext) Query {
 	}
 }
 
+// Through returns the Query of a connection of database/sql, whose driver may be wrapped.
+func Through(ctx context.Context, conn *sql.Conn) Query {
+	return func(statement string) (all []map[string]string, err error) {
+		rows, err := conn.QueryContext(ctx, statement)
+		if err != nil {
+			return nil, err
+		}
+		defer rows.Close()
+		names, err := rows.Columns()
+		if err != nil {
+			return nil, err
+		}
+		values, targets := make([]sql.NullString, len(names)), make([]any, len(names))
+		for i := range values {
+			targets[i] = &values[i]
+		}
+		for rows.Next() {
+			if err := rows.Scan(targets...); err != nil {
+				return nil, err
+			}
+			row := map[string]string{}
+			for i, name := range names {
+				row[strings.ToLower(name)] = values[i].String
+			}
+			all = append(all, row)
+		}
+		return all, rows.Err()
+	}
+}
+
 // Variables returns those of the names that the server has; of is VARIABLES or GLOBAL STATUS.
 func (q Query) Variables(of string, names ...string) (map[string]string, error) {
 	rows, err := q("SHOW " + of + " WHERE Variable_name IN ('" + strings.Join(names, "', '") + "')")
@@ -88,16 +146,24 @@ func (q Query) Variables(of string, names ...string) (map[string]string, error) 
 	return found, err
 }
 
+var serverError = regexp.MustCompile(`\bError (\d{4})( \(\w{5}\))?: `)
+
+// errorNumber returns "" unless err is the server's own answer.
+func errorNumber(err error) string {
+	if match := serverError.FindStringSubmatch(fmt.Sprint(err)); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
 // first runs the first of the statements that the server knows and allows, if any.
 func (q Query) first(statements ...string) (rows []map[string]string, allowed bool, err error) {
 	for _, statement := range statements {
 		rows, err = q(statement)
-		refusal, answered := errors.AsType[*mysql.MySQLError](err)
-		if !answered {
+		const syntax = "1064"
+		if number := errorNumber(err); number == "" {
 			return rows, true, err
-		}
-		const syntax = 1064
-		if refusal.Number != syntax {
+		} else if number != syntax {
 			break
 		}
 	}
@@ -113,7 +179,7 @@ func SeveralPrimaries(variables map[string]string) bool {
 // Role asks the server. It needs no privilege, and changes nothing.
 func (q Query) Role() (Role, error) {
 	v, err := q.Variables("VARIABLES", "server_id", "hostname", "port", "datadir", "version", "read_only", "innodb_read_only",
-		"wsrep_on", "group_replication_single_primary_mode", "gtid_slave_pos", "server_uuid")
+		"wsrep_on", "group_replication_single_primary_mode", "gtid_slave_pos", "server_uuid", "log_bin", "aurora_version")
 	if err != nil {
 		return Role{}, err
 	}
@@ -147,7 +213,7 @@ func (q Query) Role() (Role, error) {
 		return r, err
 	}
 	sources = slices.DeleteFunc(sources, wasReset)
-	r.Promoted = hasCopied && seesSources && len(sources) == 0
+	r.HasCopied, r.Promoted = hasCopied, hasCopied && seesSources && len(sources) == 0
 	if len(sources) > 0 {
 		session, err := q("SELECT DATABASE() AS name")
 		if err != nil {
@@ -161,6 +227,7 @@ func (q Query) Role() (Role, error) {
 		r.Replicas = len(replicas)
 	}
 	r.Hidden, r.HasSource = !seesSources, r.Applying || len(sources) > 0
+	r.Unprepared = r.Hidden && !r.Peer && (r.Replicas > 0 || r.Replicas < 0 && v["log_bin"] == "ON" || v["aurora_version"] != "")
 	r.Guessed = r.HasSource && r.Replicas > 0 && (!seesSources || !seesReplicas)
 	r.Mutual = r.Guessed
 	for _, source := range sources {

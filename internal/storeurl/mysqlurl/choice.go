@@ -65,7 +65,7 @@ func (c *choice) admit(i int, role mysqlrole.Role) error {
 	case role.Peer:
 	case role.Stamped && (c.current == none || c.current == i): // the active one of two that copy each other
 	case role.HasSource && !c.othersReadOnly(i):
-		return errors.New("the server is a replica, though it takes writes: " + mysqlrole.Promote)
+		return errors.New(mysqlrole.WritableReplica + ": " + mysqlrole.Promote)
 	case c.current == none, c.current == i, role.Server == c.hosts[c.current].Server:
 	case h.heir, role.Promoted && !h.former:
 		c.hosts[c.current].former, c.hosts[c.current].heir = true, false

@@ -1,8 +1,8 @@
 package remote
 
 import (
-	"fmt"
 	"log/slog"
+	"strings"
 
 	"github.com/firn-id/firn/internal/checkup"
 )
@@ -12,14 +12,15 @@ type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
 
-// An Audit is one check of a backend. It decides what follows from a finding.
+// An Audit is one check of a backend. It decides what follows from a finding. A backend
+// is not told of the Unsafe option, which therefore turns off none of its protections.
 type Audit struct {
 	// ReadOnly forbids the check to create or change anything.
 	ReadOnly bool
 
-	unsafe bool // the store's option
 	store  *Store
 	report *checkup.Report
+	risks  []string // those that are not accepted
 }
 
 // Thorough reports whether an operator is to read the findings. The check then also asks
@@ -35,21 +36,39 @@ func (a *Audit) Unknown(topic checkup.Topic, finding, remedy string) {
 	a.report.Add(checkup.Unknown, topic, finding, remedy)
 }
 
-// Risk notes something unsafe that a store goes on with. It is logged once.
-func (a *Audit) Risk(topic checkup.Topic, finding, remedy string) {
-	if a.Thorough() {
-		a.report.Add(checkup.Unsafe, topic, finding, remedy)
-	} else if _, warned := a.store.warned.LoadOrStore(finding, true); !warned {
-		slog.Warn("firn: "+a.store.name+" is unsafe, so IDs can repeat", "cause", finding, "remedy", remedy)
+// Foresee is Unknown for what is safe now, and will be refused one day. It is logged once.
+func (a *Audit) Foresee(topic checkup.Topic, finding, remedy string) {
+	a.Unknown(topic, finding, remedy)
+	if !a.ReadOnly {
+		a.warn("will need a change", finding, remedy)
 	}
 }
 
-// Unsafe notes a setting that can lose an acknowledged write. It returns a Refusal, or
-// nil if the check is to go on: with the Unsafe option, which makes it a Risk.
-func (a *Audit) Unsafe(finding, remedy string) error {
-	if a.Thorough() || a.unsafe {
-		a.Risk(checkup.Durability, finding, remedy)
+// Risk notes something unsafe. An operator reads it in the report. Otherwise the check fails,
+// whatever the backend returns, or with the Unsafe option it is logged once. So a state
+// that passes by itself, such as a replica's lag, is a Risk only in a Thorough check.
+func (a *Audit) Risk(topic checkup.Topic, finding, remedy string) {
+	a.report.Add(checkup.Unsafe, topic, finding, remedy)
+	if a.store.unsafe {
+		a.warn("is unsafe, so IDs can repeat", finding, remedy)
+	} else if !a.Thorough() {
+		a.risks = append(a.risks, finding+": "+remedy)
+	}
+}
+
+// Err returns the Refusal of the risks so far, or nil. A backend asks before it writes.
+func (a *Audit) Err() error {
+	if a.risks == nil {
 		return nil
 	}
-	return Refusal(fmt.Sprintf("%s, so an acknowledged write can be lost and IDs repeated: %s, or accept the risk with unsafe=true", finding, remedy))
+	return Refusal("IDs could repeat, since " + strings.Join(a.risks, "; and since ") + ", or accept the risk with unsafe=true")
+}
+
+func (a *Audit) warn(what, finding, remedy string) {
+	if a.Thorough() {
+		return
+	}
+	if _, warned := a.store.warned.LoadOrStore(finding, true); !warned {
+		slog.Warn("firn: "+a.store.name+" "+what, "cause", finding, "remedy", remedy)
+	}
 }

@@ -56,7 +56,7 @@ type Store struct {
 	name    string
 	backend Backend
 	unsafe  bool     // the Unsafe option
-	warned  sync.Map // the risks that have been logged
+	warned  sync.Map // the findings that have been logged
 
 	checking chan struct{}             // holds a token while a check runs
 	passed   atomic.Pointer[time.Time] // nil when a check is due
@@ -172,7 +172,9 @@ func (s *Store) admit(ctx context.Context) error {
 		return nil
 	}
 	now, err := Detach(ctx, func(ctx context.Context) (time.Time, error) {
-		return time.Now(), s.backend.Check(ctx, &Audit{ReadOnly: readOnly, unsafe: s.unsafe, store: s})
+		began, a := time.Now(), &Audit{ReadOnly: readOnly, store: s}
+		err := s.backend.Check(ctx, a)
+		return began, cmp.Or(err, a.Err())
 	})
 	if err == nil && !readOnly {
 		s.passed.Store(&now)

@@ -145,7 +145,8 @@ func (t *Table) writeOn(ctx context.Context, conn *sql.Conn, name string, stamp 
 		here, err = t.lookOn(ctx, conn, HistoryKey)
 		same = err == nil && here.name == name && (stamp == nil || bytes.Equal(here.row, stamp))
 		if same && c.key == HistoryKey && c.old != nil && h.MayInherit != nil {
-			err = h.MayInherit(ctx, conn)
+			has, _ := t.parse(c.old)
+			err = h.MayInherit(ctx, conn, has.Name != name && t.found.Load().Doubted != name)
 		}
 		if same && err == nil {
 			rows, err = t.exec(ctx, conn, c)

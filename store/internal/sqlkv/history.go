@@ -34,8 +34,8 @@ type History struct {
 	// Replicated is an expression for whether the server may have replicas.
 	Replicated string
 	// MayInherit, if set, is asked before a server replaces a stamp. It refuses one that
-	// has the table as a replica and not by a promotion.
-	MayInherit func(context.Context, *sql.Conn) error
+	// has the table as a replica and not by a promotion; with proof, also one that may have.
+	MayInherit func(ctx context.Context, conn *sql.Conn, proof bool) error
 
 	// Replicas returns those that a primary shows, given its progress's last field.
 	Replicas func(ctx context.Context, conn *sql.Conn, shown []byte) (Shown, error)

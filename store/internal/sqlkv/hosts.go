@@ -12,9 +12,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/firn-id/firn/internal/checkup"
 	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/roll"
 	"github.com/firn-id/firn/internal/storeurl/primary"
+	"github.com/firn-id/firn/store/internal/remote"
 )
 
 const none = -1
@@ -24,7 +26,7 @@ type hosts struct {
 	of  primary.Hosts
 	all []*host
 
-	search roll.Errand[bool]
+	search roll.Errand[[]string] // for the primary; it gives the rivals
 }
 
 type host struct {
@@ -178,20 +180,42 @@ func (t *Table) follow(w writer) bool {
 
 // findPrimary asks the hosts that are not in use whether one is the primary, since the pool
 // takes the first that accepts writes. It reports whether it has turned the pool to another.
-func (t *Table) findPrimary(ctx context.Context) bool {
+func (t *Table) findPrimary(ctx context.Context, a *remote.Audit) bool {
 	if t.hosts.of == nil {
 		return false
 	}
 	before := t.hosts.of.InUse()
-	t.hosts.search.Run(ctx, 0, roll.Brief, func(ctx context.Context) bool {
-		t.writers(ctx, before, func(w writer) {
+	rivals, _ := t.hosts.search.Run(ctx, 0, roll.Brief, func(ctx context.Context) []string {
+		others := t.writers(ctx, before, func(w writer) {
 			if _, _, latest := t.memory.recall(); t.follow(w) && latest.Failovers > 0 {
 				t.hosts.of.Prefer(w.host)
 			}
 		})
-		return true
+		if len(others) == 0 {
+			return nil
+		}
+		return t.rivals(t.writers(ctx, none))
 	})
+	if len(rivals) > 1 {
+		a.Risk(checkup.Failover, "firn has been used on several hosts of the URL, and none has taken over from the others ("+strings.Join(rivals, ", ")+")",
+			"list only one primary and its replicas")
+	}
 	return t.hosts.of.InUse() != before
+}
+
+// rivals names the writers that have stamped the table themselves, and have no successor.
+func (t *Table) rivals(writers []writer) (names []string) {
+	var most int64
+	for _, w := range writers {
+		has, _ := t.parse(w.row)
+		if has.Failovers > most {
+			most, names = has.Failovers, nil
+		}
+		if has.Failovers == most && has.Name == w.name {
+			names = append(names, t.hosts.all[w.host].Name)
+		}
+	}
+	return names
 }
 
 // Vouch wants a new connection to lead to the same server, and no other host to take writes.

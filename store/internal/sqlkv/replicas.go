@@ -6,6 +6,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 	"github.com/firn-id/firn/internal/checkup"
 	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/roll"
+	"github.com/firn-id/firn/store/internal/remote"
 )
 
 // Shown is what a primary shows of its replicas.
@@ -150,7 +152,9 @@ func (t *Table) standing(ctx context.Context) ([]byte, error) {
 		ctx, cancel := context.WithTimeout(ctx, stampLimit)
 		defer cancel()
 		if seen, err := t.look(ctx); err == nil {
-			_ = t.settle(ctx, seen)
+			if refusal, refused := errors.AsType[remote.Refusal](t.settle(ctx, seen)); refused {
+				return nil, refusal // and so the next call checks the server
+			}
 		}
 	}
 	if s.History != "" {

@@ -10,10 +10,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"log/slog"
 	"regexp"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -70,6 +68,8 @@ type Findings struct {
 	Named bool
 	// Lacks says what is missing for that, if a failover can lose writes.
 	Lacks string
+	// Doubted is the server's name if it may be a replica, a risk that has been accepted.
+	Doubted string
 }
 
 // A Table is a remote.Backend.
@@ -79,7 +79,6 @@ type Table struct {
 	Schema  string
 	dialect *Dialect
 
-	warn   sync.Once
 	found  atomic.Pointer[Findings] // by the last check
 	memory memory
 	roll   *roll.Caller
@@ -125,25 +124,19 @@ func (t *Table) Check(ctx context.Context, a *remote.Audit) error {
 	if report, _ := checkup.Of(ctx); report != nil && found.Named && !errors.Is(err, errReplica) {
 		err = cmp.Or(err, t.describeReplicas(ctx, report))
 	}
-	if err != nil {
+	if err = cmp.Or(err, a.Err()); err != nil {
 		return err
 	}
 	t.found.Store(&found)
-	if found.Lacks != "" && !a.Thorough() {
-		t.warn.Do(func() {
-			slog.Warn("firn: cannot tell when the database fails over, so promoting a replica that lags can repeat IDs",
-				"table", t.Name, "cause", found.Lacks)
-		})
-	}
 	if !found.Named || a.ReadOnly {
 		return t.withTable(ctx, func() error { _, err := t.Load(ctx, "-"); return err })
 	}
 	var seen sight
 	look := func() (err error) { seen, err = t.look(ctx); return err }
-	if err = t.withTable(ctx, look); (err == nil || errors.Is(err, errDeposed)) && t.findPrimary(ctx) {
+	if err = t.withTable(ctx, look); (err == nil || errors.Is(err, errDeposed)) && t.findPrimary(ctx, a) {
 		err = look()
 	}
-	if err != nil {
+	if err = cmp.Or(err, a.Err()); err != nil {
 		return err
 	}
 	// Reads and plain swaps need neither row, and a claim tries again and reports. So neither
