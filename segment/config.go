@@ -32,6 +32,10 @@ type Config struct {
 	// Default "leaf_alloc".
 	LeafTable string
 
+	// LeafUnsafe accepts a LeafDB that can lose a commit or may be a replica,
+	// though numbers can then repeat. Without it, such a server is refused.
+	LeafUnsafe bool
+
 	// Reserve is how long a counter's buffers should last at the present
 	// load, and so the store outage it rides out. A negative value turns the
 	// buffers off: every call then waits for the store and reserves only what

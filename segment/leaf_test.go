@@ -15,6 +15,7 @@ import (
 
 	_ "github.com/go-sql-driver/mysql"
 
+	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/checkup"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/segment"
@@ -165,6 +166,46 @@ func TestLeafTable(t *testing.T) {
 		_, err := set.Daily(t.Context(), "back", segment.DailyFormat{})
 		wantError(t, err, segment.ErrInvalid, "Store")
 	})
+}
+
+func TestLeafTableOnAnUnsafeServer(t *testing.T) {
+	group := testserver.StartGroup(t, testserver.MySQL)
+	primary, replica := openMySQL(t, group.Primary(), ""), openMySQL(t, group.Replicas()[0], "")
+	createLeafTable(t, primary, "leaf_alloc", "ENGINE=InnoDB")
+	execSQL(t, primary, "INSERT INTO leaf_alloc (biz_tag, step) VALUES ('t', 10)")
+	execSQL(t, primary, "CREATE USER app@'127.0.0.1'")
+	execSQL(t, primary, "GRANT SELECT, UPDATE ON leaf_alloc TO app@'127.0.0.1'")
+	must(t, group.Sync())
+	asApp := func(server *testserver.Server) *sql.DB {
+		db, err := sql.Open("mysql", "app@tcp("+server.Addr()+")/firn")
+		must(t, err)
+		t.Cleanup(func() { db.Close() })
+		return db
+	}
+	needsUnsafe := func(db *sql.DB, want string) {
+		t.Helper()
+		_, err := segment.New(t.Context(), segment.Config{LeafDB: db})
+		wantError(t, err, segment.ErrInvalid, want)
+		counter(t, newSet(t, segment.Config{LeafDB: db, LeafUnsafe: true, MaxWait: time.Minute}), "t")
+	}
+
+	_, err := segment.New(t.Context(), segment.Config{LeafDB: replica, LeafUnsafe: true})
+	wantError(t, err, segment.ErrInvalid, "read_only")
+	execSQL(t, replica, "SET GLOBAL read_only = OFF")
+	needsUnsafe(replica, "is a replica")
+	execSQL(t, replica, "STOP REPLICA")
+	needsUnsafe(replica, "is a replica")
+	needsUnsafe(asApp(group.Replicas()[0]), "REPLICA MONITOR")
+
+	running := newSet(t, segment.Config{LeafDB: asApp(group.Primary()), MaxWait: time.Minute})
+	must(t, running.Raise(t.Context(), "t", 100))
+	execSQL(t, primary, "SET GLOBAL sync_binlog = 0")
+	needsUnsafe(primary, "set sync_binlog=1")
+	execSQL(t, primary, "SET GLOBAL sync_binlog = 1, GLOBAL innodb_flush_log_at_trx_commit = 2")
+	needsUnsafe(primary, "set innodb_flush_log_at_trx_commit=1")
+
+	_ = running.Create(t.Context(), segment.Tag{Name: "denied"}) // after an error it looks again
+	wantError(t, running.Raise(t.Context(), "t", 200), firn.ErrStoreUnavailable, "innodb_flush_log_at_trx_commit")
 }
 
 // testBesideLeaf has Leaf's SQL and firn processes that keep restarting, and so

@@ -57,8 +57,10 @@ func (db *stuckDB) ExecContext(ctx context.Context, statement string, _ []driver
 
 func (db *stuckDB) QueryContext(ctx context.Context, statement string, _ []driver.NamedValue) (driver.Rows, error) {
 	row := oneRow{"t", int64(1), int64(10), "", nil}
-	if strings.HasPrefix(statement, "SELECT engine") {
-		row = oneRow{"InnoDB", true, int64(1)}
+	if strings.HasPrefix(statement, "SELECT @@autocommit") {
+		row = oneRow{true}
+	} else if strings.HasPrefix(statement, "SHOW") {
+		row = nil
 	}
 	return &row, db.run(ctx, statement)
 }
@@ -85,7 +87,7 @@ func (db *stuckDB) config(t *testing.T) segment.Config {
 		synctest.Wait()
 		pool.Close()
 	})
-	return segment.Config{LeafDB: pool}
+	return segment.Config{LeafDB: pool, LeafUnsafe: true} // it shows no settings
 }
 
 func TestCallsOnLeafsTableHaveATimeLimit(t *testing.T) {
@@ -100,7 +102,7 @@ func TestCallsOnLeafsTableHaveATimeLimit(t *testing.T) {
 		call          func(context.Context, *segment.Set) error
 		maxWait       time.Duration
 	}{
-		{"New", "SELECT engine", nil, 0},
+		{"New", "SELECT @@autocommit", nil, 0},
 		{"Create", "INSERT", create, 0},
 		{"Create's commit", "COMMIT", create, 0},
 		{"List", "SELECT biz_tag", list, 0},

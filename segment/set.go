@@ -57,7 +57,7 @@ func New(ctx context.Context, cfg Config) (*Set, error) {
 		return nil, err
 	}
 	if cfg.LeafDB != nil {
-		leaf, err := table.OpenLeaf(ctx, cfg.LeafDB, cfg.LeafTable, table.NewLimit(cfg.callTimeout(), crew.Size), cfg.Logger)
+		leaf, err := table.OpenLeaf(ctx, cfg.LeafDB, cfg.LeafTable, cfg.LeafUnsafe, table.NewLimit(cfg.callTimeout(), crew.Size), cfg.Logger)
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -10,10 +11,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/firn-id/firn/internal/checkup"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/storeurl/mysqlrole"
 )
 
 // A Leaf keeps counters in Meituan Leaf's table. Leaf adds to max_id and
@@ -27,51 +30,116 @@ import (
 // would not be safe is to send a give-back twice, or to take an equal max_id
 // for proof that a write of unknown outcome was ours: neither is ever done.
 type Leaf struct {
-	db    *sql.DB
-	name  string // checked and quoted
-	limit Limit
+	db     *sql.DB
+	name   string // checked and quoted
+	limit  Limit
+	unsafe bool
+	passed *atomic.Pointer[time.Time] // when the server last passed; nil after an error
 }
+
+// vetLife is how long a server that has passed is trusted. Settings change, and a
+// pool moves to another server without saying so.
+const vetLife = time.Minute
 
 var plainTable = regexp.MustCompile(`^\w{1,64}$`)
 
-// OpenLeaf returns the table of that name, unless numbers from it could repeat.
-func OpenLeaf(ctx context.Context, db *sql.DB, name string, limit Limit, log *slog.Logger) (Leaf, error) {
+// OpenLeaf returns the table of that name, unless numbers from it could repeat. With
+// unsafe it logs such risks instead.
+func OpenLeaf(ctx context.Context, db *sql.DB, name string, unsafe bool, limit Limit, log *slog.Logger) (Leaf, error) {
 	if !plainTable.MatchString(name) {
 		return Leaf{}, Invalidf("Leaf's table %.80q: use 1 to 64 letters, digits and _", name)
 	}
-	type settings struct {
-		engine     sql.NullString
-		autocommit bool
-		flush      int
-	}
-	s, err := within(ctx, limit, func(ctx context.Context) (s settings, err error) {
-		err = db.QueryRowContext(ctx, `SELECT engine, @@autocommit, @@innodb_flush_log_at_trx_commit FROM information_schema.tables
-			WHERE table_schema = DATABASE() AND table_name = ?`, name).Scan(&s.engine, &s.autocommit, &s.flush)
-		return s, err
-	})
+	t := Leaf{db, "`" + name + "`", limit, unsafe, new(atomic.Pointer[time.Time])}
+	refusal, err := within(ctx, limit, func(ctx context.Context) (string, error) { return t.vet(ctx, log) })
 	switch {
-	case errors.Is(err, sql.ErrNoRows):
-		err = Invalidf("the database has no table %s, or this user may not read it: name the database and table that Leaf uses", name)
 	case err != nil:
 		err = StoreError(err)
-	case !s.autocommit:
-		err = Invalidf("autocommit is off, so a reservation could be rolled back: connect with autocommit=1")
-	case s.engine.String == "MyISAM" || s.engine.String == "Aria" || s.engine.String == "MEMORY":
-		err = Invalidf("the table %s uses %s, without transactions, where Leaf can repeat numbers: convert it to InnoDB", name, s.engine.String)
-	case s.flush != 1 && s.flush != 3: // Leaf runs the same risk on this table, so refusing would protect nobody
-		log.Warn("firn: a crash of the database can make Leaf and firn repeat numbers: set innodb_flush_log_at_trx_commit to 1", "found", s.flush)
+	case refusal != "":
+		err = Invalidf("%s", refusal)
 	}
-	return Leaf{db, "`" + name + "`", limit}, err
+	return t, err
+}
+
+// vet judges the server as package mysqlstore does, and says why it is refused, if it is.
+// No stamp shows whose table this is, so whatever looks like a replica is a risk.
+func (t Leaf) vet(ctx context.Context, log *slog.Logger) (refusal string, _ error) {
+	began, name := time.Now(), strings.Trim(t.name, "`")
+	conn, err := t.db.Conn(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	var autocommit bool
+	err = conn.QueryRowContext(ctx, "SELECT @@autocommit FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = ?", name).Scan(&autocommit)
+	switch {
+	case errors.Is(err, sql.ErrNoRows):
+		return "the database has no table " + name + ", or this user may not read it: name the database and table that Leaf uses", nil
+	case err != nil:
+		return "", err
+	case !autocommit:
+		return "autocommit is off, so a reservation could be rolled back: connect with autocommit=1", nil
+	}
+	query := mysqlrole.Through(ctx, conn)
+	role, err := query.Role()
+	if err != nil {
+		return "", err
+	} else if role.ReadOnly {
+		return "the server has read_only or innodb_read_only on, as a replica does: connect to the primary", nil
+	}
+	findings, err := query.Durability(name)
+	if err != nil {
+		return "", err
+	}
+
+	var risks []string
+	if role.Copies() {
+		risks = append(risks, mysqlrole.WritableReplica+": connect to the primary; "+mysqlrole.Promote)
+	} else if doubt, remedy := role.Doubt(role.HasCopied); doubt != "" {
+		risks = append(risks, doubt+": "+remedy)
+	}
+	for _, f := range findings {
+		if f.Verdict == checkup.Unsafe {
+			risks = append(risks, f.Text+": "+f.Remedy)
+		}
+	}
+	if risks != nil && !t.unsafe {
+		return "numbers could repeat, since " + strings.Join(risks, "; and since ") +
+			", or accept the risk with unsafe=true in the URL, or Config.LeafUnsafe", nil
+	}
+	for _, risk := range risks {
+		log.Warn("firn: Leaf's table is unsafe, so numbers can repeat", "cause", risk)
+	}
+	if role.Unprepared {
+		log.Warn("firn: Leaf's table will need a change", "cause", mysqlrole.Unprepared, "remedy", mysqlrole.Reveal)
+	}
+	t.passed.Store(&began)
+	return "", nil
+}
+
+// vetted runs a call on a server that has passed. To a set that is open, a refusal is an outage.
+func vetted[T any](ctx context.Context, t Leaf, call func(context.Context) (T, error)) (T, error) {
+	result, err := within(ctx, t.limit, func(ctx context.Context) (none T, _ error) {
+		if at := t.passed.Load(); at == nil || time.Since(*at) > vetLife {
+			if refusal, err := t.vet(ctx, slog.New(slog.DiscardHandler)); err != nil || refusal != "" {
+				return none, cmp.Or(err, errors.New(refusal))
+			}
+		}
+		return call(ctx)
+	})
+	if err != nil {
+		t.passed.Store(nil)
+	}
+	return result, err
 }
 
 func (t Leaf) Load(ctx context.Context, id RowID) (*Row, error) {
-	return within(ctx, t.limit, func(ctx context.Context) (*Row, error) { return t.load(ctx, id) })
+	return vetted(ctx, t, func(ctx context.Context) (*Row, error) { return t.load(ctx, id) })
 }
 
-func (t Leaf) List(ctx context.Context) ([]Tag, error) { return within(ctx, t.limit, t.list) }
+func (t Leaf) List(ctx context.Context) ([]Tag, error) { return vetted(ctx, t, t.list) }
 
 func (t Leaf) Swap(ctx context.Context, id RowID, old *Row, to Change) (*Row, error) {
-	return within(ctx, t.limit, func(ctx context.Context) (*Row, error) { return t.swap(ctx, id, old, to) })
+	return vetted(ctx, t, func(ctx context.Context) (*Row, error) { return t.swap(ctx, id, old, to) })
 }
 
 func (t Leaf) selectAll() string {

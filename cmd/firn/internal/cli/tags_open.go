@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"io"
 	"log/slog"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/firn-id/firn/internal/storeurl"
 	"github.com/firn-id/firn/internal/storeurl/mysqlurl"
 	"github.com/firn-id/firn/segment"
 	"github.com/firn-id/firn/store"
@@ -53,7 +55,7 @@ func (f *counterFlags) open(cmd *cobra.Command, where *storeFlags, cfg segment.C
 		if !strings.HasPrefix(strings.ToLower(where.url), "mysql://") {
 			return c, usagef("--leaf-table needs --store mysql://USER:PASSWORD@HOST/DATABASE")
 		}
-		db, err := mysqlurl.Open(where.url)
+		db, unsafe, err := openLeaf(where.url)
 		if errors.Is(err, store.ErrBadURL) {
 			err = usageError{err}
 		}
@@ -61,6 +63,7 @@ func (f *counterFlags) open(cmd *cobra.Command, where *storeFlags, cfg segment.C
 			return c, err
 		}
 		db.SetMaxOpenConns(8)
+		cfg.LeafUnsafe = unsafe
 		cfg.Store, cfg.Namespace, cfg.LeafDB, cfg.LeafTable, c.connection = nil, "", db, f.leafTable, db
 	case cmd.Flags().Changed("leaf-table"):
 		// An unset shell variable must not turn to a second set of counters.
@@ -80,6 +83,18 @@ func (f *counterFlags) open(cmd *cobra.Command, where *storeFlags, cfg segment.C
 		c.connection.Close()
 	}
 	return c, asUsage(err)
+}
+
+// openLeaf also returns whether the URL accepts the risks of its server.
+func openLeaf(url string) (db *sql.DB, unsafe bool, err error) {
+	u, err := storeurl.Parse(url)
+	if err == nil {
+		unsafe, err = u.TakeBool("unsafe")
+	}
+	if err == nil {
+		db, err = mysqlurl.Open(url)
+	}
+	return db, unsafe, err
 }
 
 // asUsage makes an argument that package segment refused a wrong call.
