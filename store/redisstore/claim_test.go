@@ -227,7 +227,7 @@ func TestANewReplicaDoesNotStandInForThePromotedOne(t *testing.T) {
 	client.AddHook(unheard{addr: newcomer.Options().Addr, until: new(atomic.Bool)}.promoting(func() {
 		do(t, admin(t, g.Replicas()[0]), "replicaof no one")
 	}))
-	unconfirmed(t, claim(t.Context(), racing, 0), g.Replicas()[0])
+	_ = unconfirmed(t, claim(t.Context(), racing, 0), g.Replicas()[0])
 	trial.Eventually(t, func(ctx context.Context) error {
 		if err := claim(ctx, s, 0); err == nil {
 			t.Fatal("the old master took a claim that the new one lacks")
@@ -348,7 +348,7 @@ func TestWaitWithWaitAOFAndAShortTimeout(t *testing.T) {
 	s := on(t, client)
 	settle(t, g, s)
 	trial.Must(t, g.Stall())
-	unconfirmed(t, claim(t.Context(), s, 0), g.Replicas()[0])
+	_ = unconfirmed(t, claim(t.Context(), s, 0), g.Replicas()[0])
 }
 
 // noScriptedInfo is a server that forbids INFO to scripts.

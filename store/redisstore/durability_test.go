@@ -26,6 +26,7 @@ func hasWaitAOF(t *testing.T, client *redis.Client) bool {
 // waitAOFHolds tries the server under appendfsync everysec. It syncs once a second, so
 // an honest one cannot confirm four writes in a row sooner than this.
 func waitAOFHolds(t *testing.T, client *redis.Client) bool {
+	do(t, client, "config set appendfsync everysec")
 	start := time.Now()
 	for range 4 {
 		pipe := client.Pipeline()
@@ -62,7 +63,7 @@ func TestLaxSyncIsAwaitedOrRefused(t *testing.T) {
 		switch {
 		case !hasWaitAOF(t, client):
 			trial.Fails(t, err, remedy)
-		case strings.HasSuffix(command, "everysec") && !waitAOFHolds(t, client):
+		case !strings.Contains(command, "rewrite") && !waitAOFHolds(t, client):
 			trial.Fails(t, err, remedy, "answers before the sync")
 		default:
 			writesAwaitSync(t, client, s)
