@@ -37,7 +37,9 @@ type Config struct {
 	LeafUnsafe bool
 
 	// Reserve is how long a counter's buffers should last at the present
-	// load, and so the store outage it rides out. A negative value turns the
+	// load, and so the store outage it rides out. A counter earns its buffers: it
+	// holds at most twice what it has handed out, plus its tag's step, so a load
+	// has this cover once it has lasted as long. A negative value turns the
 	// buffers off: every call then waits for the store and reserves only what
 	// it needs, which leaves the fewest gaps. Default 10 min.
 	Reserve time.Duration

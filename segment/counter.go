@@ -61,7 +61,7 @@ func newCounter(s *Set, id counterID, tag table.Tag, expires time.Time) *Counter
 	c.holder = strings.Clone(rand.Text()[:10])
 	// No process may sit on much of a day's few numbers.
 	ceiling := min(s.cfg.MaxStep, max(id.limit/tag.Increment/100, 1))
-	c.pace = pace{reserve: s.cfg.Reserve, floor: tag.Step, ceiling: ceiling, at: time.Now()}
+	c.pace = pace{reserve: s.cfg.Reserve, floor: tag.Step, ceiling: ceiling, dated: id.Day != "", at: time.Now()}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.startFetchLocked()
@@ -194,6 +194,24 @@ func (c *Counter) reopenLocked() {
 		}
 	}
 	c.startFetchLocked()
+}
+
+// carry lets c go on from the count and the rate of another period's counter, and
+// fetches what those call for.
+func (c *Counter) carry(from *Counter) {
+	from.mu.Lock()
+	load := from.pace
+	load.observe(time.Now(), from.stats.Issued+uint64(from.window.Load().taken()))
+	from.mu.Unlock()
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.stopped {
+		c.sealLocked()
+		c.pace.observe(time.Now(), c.stats.Issued)
+		c.pace.carry(load)
+		c.reopenLocked()
+	}
 }
 
 // useLocked counts the first n numbers of the first span as issued.

@@ -124,8 +124,8 @@ func TestBurstOnATinyStep(t *testing.T) {
 		c := counter(t, newSet(t, segment.Config{Store: delayed(50 * time.Millisecond)}, segment.Tag{Name: "t", Step: 1}), "t")
 		start := time.Now()
 		drawAtOnce(t, c, 20, 10_000)
-		if st, took := c.Stats(), time.Since(start); st.Step < 200_000 || st.Waits == 0 || took > 300*time.Millisecond {
-			t.Errorf("the burst took %v and left %+v; want a few brief waits and a step that covers it", took, st)
+		if st, took := c.Stats(), time.Since(start); st.Step < 200_000 || st.Waits == 0 || st.Fetches > 18 {
+			t.Errorf("the burst took %v and left %+v; want buffers that double with each fetch, and a step that covers it", took, st)
 		}
 	})
 }

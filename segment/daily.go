@@ -17,9 +17,9 @@ type DailyFormat struct {
 	Prefix string
 	// Location is the time zone whose midnight starts a day. Default UTC.
 	Location *time.Location
-	// Width is the counter's count of digits, 1 to 18. Gaps count against it,
-	// and a restart can leave up to a fiftieth of a day's numbers unused.
-	// Default 6.
+	// Width is the counter's count of digits, 1 to 18. Gaps count against it:
+	// a restart can skip twice what the process had handed out, up to a fiftieth
+	// of a day's numbers. Default 6.
 	Width int
 }
 

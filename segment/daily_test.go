@@ -55,7 +55,7 @@ func TestDailyHistories(t *testing.T) {
 			{clock: "2026-12-24T22:00:00+08:00", want: "20261224000002"},
 			{clock: "2026-12-25T00:00:01+08:00", want: "20261225000003"},
 			{clock: "2026-12-25T00:00:02+08:00", want: "20261225000004", restart: true},
-			{clock: "2026-12-24T23:59:59+08:00", want: "20261224001001", restart: true},
+			{clock: "2026-12-24T23:59:59+08:00", want: "20261224000017", restart: true},
 		}},
 		"a year ahead for a moment": {"UTC", []event{
 			{clock: "2026-12-25T12:00:00Z", want: "20261225000001"},

@@ -35,8 +35,8 @@ type Dated struct {
 	format   *table.Format // a Daily's has only the pattern
 	reread   time.Time     // when the format was last read for a greater width
 	now      *openPeriod
-	stale    bool // now has to be opened again
-	nextOpen bool
+	stale    bool      // now has to be opened again
+	prepared time.Time // when the period after now was last told of the load
 }
 
 // An openPeriod is a period's counter, and the text around its numbers.
@@ -182,18 +182,18 @@ func (d *Dated) present() (*openPeriod, error) {
 		if err != nil {
 			return nil, err
 		}
-		d.now, d.stale, d.nextOpen = p, false, false
+		d.now, d.stale, d.prepared = p, false, time.Time{}
 	}
-	if !d.nextOpen && d.now.end.Sub(now) <= d.set.cfg.Reserve {
+	if d.now.end.Sub(now) <= d.set.cfg.Reserve && now.Sub(d.prepared).Abs() >= time.Second {
 		// Midnight should not have to wait for the store. If this fails, the
 		// first call after midnight says why.
 		_, _ = d.openLocked(d.now.end)
-		d.nextOpen = true
+		d.prepared = now
 	}
 	return d.now, nil
 }
 
-// openLocked returns the period that t falls in.
+// openLocked returns the period that t falls in, ready for the load of the one in use.
 func (d *Dated) openLocked(t time.Time) (*openPeriod, error) {
 	p := d.format.Parsed
 	switch t = t.In(d.zone); {
@@ -208,6 +208,9 @@ func (d *Dated) openLocked(t time.Time) (*openPeriod, error) {
 	c, err := d.set.open(counterID{table.RowID{Tag: d.tag.Name, Day: name}, p.Limit()}, withFormatNote(d.tag, d.format), end)
 	if err != nil {
 		return nil, err
+	}
+	if d.now != nil {
+		c.carry(d.now.counter)
 	}
 	head, tail := p.Around(name)
 	return &openPeriod{c, start, end, head, tail}, nil

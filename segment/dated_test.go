@@ -141,7 +141,7 @@ func TestALostFormatIsKnownByItsPeriods(t *testing.T) {
 		}
 		set := newSet(t, segment.Config{Store: restored}, segment.Tag{Name: "t"})
 		wantError(t, set.SetFormat(t.Context(), "t", "{yyddMM}{6}", ""), segment.ErrInvalid, "{yyMMdd}{6}")
-		wantText(t, dated(t, set, "{yyMMdd}{6}"), "000101001001")
+		wantText(t, dated(t, set, "{yyMMdd}{6}"), "000101000017")
 	})
 }
 
@@ -312,7 +312,7 @@ func TestPastPeriodsLeaveMemory(t *testing.T) {
 			t.Errorf("%d counters, %+v, %+v", open, st, st[0].Dated)
 		}
 		clock.set(t, "2026-01-01T12:00:00Z")
-		wantDated(t, idle, "20260101001001")
+		wantDated(t, idle, "20260101000017")
 	})
 }
 

@@ -200,7 +200,8 @@ func TestAnOverlapIsReported(t *testing.T) {
 		s := newSite(t, replicated.Grace)
 		a := s.start()
 		s.draw(a, 1)
-		s.lose(0, func() { s.draw(a, 2); a.cut.Store(true) }) // fetches 11 to 20
+		s.draw(a, 2)
+		s.lose(0, func() { s.draw(a, 3); a.cut.Store(true) }) // fetches 11 to 19
 		busy := segment.Config{Reserve: -1, MaxWait: time.Minute}
 		rivals := []node{s.startWith(busy), s.startWith(busy)}
 		for n := range int64(100) {
@@ -209,8 +210,8 @@ func TestAnOverlapIsReported(t *testing.T) {
 		a.cut.Store(false)
 		time.Sleep(kv.WatchFor)
 		s.wantLost(a, 1, 1)
-		if !a.log.names(number{tag: "t", n: 11}) || !a.log.names(number{tag: "t", n: 20}) {
-			t.Errorf("the log says %v; want the numbers 11 to 20", a.log.at(slog.LevelWarn))
+		if !a.log.names(number{tag: "t", n: 11}) || !a.log.names(number{tag: "t", n: 19}) {
+			t.Errorf("the log says %v; want the numbers 11 to 19", a.log.at(slog.LevelWarn))
 		}
 		s.draw(a, 111)
 	})

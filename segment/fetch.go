@@ -69,7 +69,7 @@ func (c *Counter) wantedLocked() int64 {
 	case step == 0:
 		return max(waiting-buffered, 0)
 	case waiting > 0 || buffered < c.pace.lowWater():
-		return max(step>>c.dropped, waiting, 1)
+		return max(min(step, c.pace.earned()-buffered)>>c.dropped, waiting, 1)
 	}
 	return 0
 }

@@ -27,7 +27,7 @@ func TestBuffersOutlastTenMinutes(t *testing.T) {
 		bubble(t, fmt.Sprint(rate, " a second"), func(t *testing.T) {
 			store := faultstore.New(memstore.New(), 1)
 			c := counter(t, newSet(t, segment.Config{Store: store}, segment.Tag{Name: "t"}), "t")
-			drawSteadily(t, c, rate, 2*time.Minute)
+			drawSteadily(t, c, rate, 10*time.Minute)
 			for range 200 { // wherever in the cycle the outage begins
 				drawSteadily(t, c, rate, 5*time.Second)
 				if seconds := c.Stats().Buffered / int64(rate); seconds < 600 || seconds > 1500 {
@@ -54,8 +54,9 @@ func TestStepFollowsTheLoad(t *testing.T) {
 			min, max int64
 		}{
 			{10, time.Minute, 500, 500},           // the floor
-			{1000, time.Second, 10_000, 20_000},   // at once
 			{50_000, time.Second, 20_000, 20_000}, // the ceiling
+			{10, 5 * time.Minute, 500, 500},
+			{1000, time.Second, 10_000, 20_000}, // at once, now that it is earned
 			{10, 5 * time.Minute, 500, 500},
 		} {
 			drawSteadily(t, c, phase.rate, phase.length)
@@ -71,7 +72,7 @@ func TestShortBurstMakesNoHugeGap(t *testing.T) {
 		c := counter(t, newSet(t, segment.Config{Store: memstore.New()}, segment.Tag{Name: "t", Step: 1}), "t")
 		drawAtOnce(t, c, 1, 100) // in no time at all
 		synctest.Wait()
-		if st := c.Stats(); st.Buffered > 2*75*100 {
+		if st := c.Stats(); st.Buffered > 2*100+1 {
 			t.Errorf("100 numbers left %+v", st)
 		}
 	})

@@ -19,7 +19,7 @@ type Stats struct {
 	// Buffered is how many numbers are in hand. It covers the further ranges
 	// that a rising load can add behind Ahead.
 	Buffered int64
-	// Step is how many numbers a fetch would reserve now.
+	// Step is the most numbers that a refill would reserve now.
 	Step int64
 	// Fetching says that a reservation is under way, or waits for its turn.
 	Fetching bool

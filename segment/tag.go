@@ -13,8 +13,9 @@ type Tag struct {
 	// Default 1.
 	Next int64
 
-	// Step is the floor of the step, the count of numbers that a process
-	// fetches at a time; at most 1,000,000,000. Default 1,000.
+	// Step is how many numbers a process fetches first, and the floor of its
+	// step; at most 1,000,000,000. Dated numbers start with 16 at most.
+	// Default 1,000.
 	Step int64
 
 	// Offset and Increment restrict the numbers to Offset, Offset+Increment
