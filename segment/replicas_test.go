@@ -170,6 +170,7 @@ func TestAProcessThatRunsOutlastsAnyLag(t *testing.T) {
 			synctest.Wait()
 			s.draw(a, 1)
 			time.Sleep(f.Lag)
+			synctest.Wait() // for the promotion, which is due at the same instant
 			s.newcomer(11)
 			s.wantLost(a, 1, 0)
 			time.Sleep(f.Linger)
