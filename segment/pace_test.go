@@ -34,6 +34,9 @@ func TestBuffersOutlastTenMinutes(t *testing.T) {
 					t.Fatalf("the buffers would last %d s", seconds)
 				}
 			}
+			for c.Stats().Buffered > 700*int64(rate) { // until a refill is near
+				drawSteadily(t, c, rate, time.Second)
+			}
 			waits := c.Stats().Waits
 			store.Set(faultstore.Down)
 			drawSteadily(t, c, rate, 10*time.Minute)

@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -139,6 +141,9 @@ func followRunbook(t *testing.T, killed bool, skip int) (repeated int) {
 	connection := &mortalStore{Store: files}
 	server := startDrawer(t, segment.Config{Store: connection})
 	draw(server, all...)
+	for slices.ContainsFunc(server.Stats(), func(s segment.Stats) bool { return s.Fetching || s.Dated.Fetching }) {
+		runtime.Gosched() // a refill would write into the folder as it is replaced
+	}
 	server.must(os.RemoveAll(dir))
 	server.must(os.CopyFS(dir, os.DirFS(backup)))
 
