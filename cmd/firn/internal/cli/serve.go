@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -26,6 +27,7 @@ const tokenVariable = "FIRN_TOKEN"
 type serveFlags struct {
 	generatorFlags
 	counters counterFlags
+	buffers  segment.Config
 	server   server.Config
 
 	http, resp, pprof endpoint
@@ -78,6 +80,9 @@ func (f *serveFlags) add(flags *pflag.FlagSet) {
 	markSettings(flags, "token-file", "no-auth", "hosts", "tls-cert", "tls-key", "max-connections", "idle-timeout", "drain-delay")
 	f.generatorFlags.add(flags)
 	f.counters.add(flags)
+	flags.DurationVar(&f.buffers.Reserve, "counter-reserve", 10*time.Minute, "the store outage that a busy counter's buffers ride out; negative for no buffers and the fewest gaps")
+	flags.Int64Var(&f.buffers.MaxStep, "counter-max-step", 1_000_000_000, "the most numbers that a counter fetches ahead at a time; a crash skips up to twice as many")
+	markSettings(flags, "counter-reserve", "counter-max-step")
 }
 
 func (f *serveFlags) run(cmd *cobra.Command) (err error) {
@@ -106,7 +111,8 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 		addresses = append(addresses, e.flag, e.listener.Addr().String())
 	}
 
-	set, err := f.counters.open(cmd, &f.storeFlags, segment.Config{Store: st, MaxWait: f.settings.MaxWait, Logger: log})
+	f.buffers.Store, f.buffers.MaxWait, f.buffers.Logger = st, f.settings.MaxWait, log
+	set, err := f.counters.open(cmd, &f.storeFlags, f.buffers)
 	if err != nil {
 		return err
 	}
@@ -145,6 +151,8 @@ func (f *serveFlags) check(cmd *cobra.Command) (err error) {
 		return usagef("--max-connections %d: allow at least 1", f.server.MaxConnections)
 	case f.server.IdleTimeout < 0 || f.server.DrainDelay < 0:
 		return usagef("--idle-timeout and --drain-delay cannot be negative")
+	case f.buffers.Reserve == 0 || f.buffers.MaxStep == 0: // which package segment takes for its defaults
+		return usagef("--counter-reserve and --counter-max-step cannot be 0; for no buffers give --counter-reserve=-1s")
 	case strings.ContainsAny(strings.Join(f.server.Hosts, ""), ":/* "):
 		return usagef("--hosts: give whole names without a scheme or a port, such as ids.example,firn.internal")
 	}
