@@ -48,6 +48,18 @@ groups:
           summary: "{{ $labels.instance }} cannot reserve numbers for a tag"
           description: The log has the cause. A tag fails once its firn_tag_buffered or firn_tag_dated_buffered reaches 0.
 
+      # Every process reports the same tag, so this is one alert for a tag of a job.
+      - alert: FirnTagRunningOut
+        expr: >-
+          max without (instance, pod) (firn_tag_dated_used_ratio) >= 0.8
+          or max without (instance, pod) (firn_tag_used_ratio) >= 0.8
+        labels: {severity: warning}
+        annotations:
+          summary: The tag "{{ $labels.tag }}" has used {{ $value | humanizePercentage }} of its numbers
+          description: >-
+            At 100% its requests fail; 'firn check' names the period. Give dated numbers a greater width with
+            'firn tags format', and move a plain counter's users to a new tag.
+
       # Every process reports the same replica, so this is one alert for a job.
       - alert: FirnReplicaWrittenOff
         expr: max without (instance, pod) (firn_store_replicas_written_off) > 0

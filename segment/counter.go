@@ -28,6 +28,8 @@ type Counter struct {
 	id      counterID
 	expires time.Time // when a day's counter falls out of use; zero for a tag's
 
+	nearlyUsedUp atomic.Bool // follows used, for callers that do not hold mu
+
 	mu sync.Mutex
 	// Under mu:
 	tag     table.Tag // as it was last reserved from, or opened
@@ -36,6 +38,7 @@ type Counter struct {
 	pace    pace
 	stopped bool
 	stats   counts
+	used    float64 // see Stats.Used
 	fetcher
 	ledger
 	trace

@@ -144,31 +144,45 @@ func (d *Dated) draw(ctx context.Context, dst []int64) (*openPeriod, error) {
 			d.mu.Lock()
 			d.stale = true
 			d.mu.Unlock()
-		case errors.Is(err, ErrExhausted) && d.widen(ctx, p.counter.id.limit):
+		case errors.Is(err, ErrExhausted) && d.widerThan(ctx, p.counter.id.limit):
 		default:
+			if err == nil && p.counter.nearlyUsedUp.Load() && d.rereadDue() {
+				go d.widen(d.set.background) // so that a greater width ends the alarm
+			}
 			return p, err
 		}
 	}
 }
 
-// widen reports whether the format now has room beyond limit. It reads the stored
-// one at most once a second.
-func (d *Dated) widen(ctx context.Context, limit int64) bool {
+// rereadDue reports whether to read the stored format now, which is once a second at most.
+func (d *Dated) rereadDue() bool {
 	d.mu.Lock()
+	defer d.mu.Unlock()
 	due := d.format.Pattern != "" && time.Since(d.reread) >= crew.ListInterval
 	if due {
 		d.reread = time.Now()
 	}
-	d.mu.Unlock()
-	var stored *table.Format
-	if store, err := d.set.datedTable(); due && err == nil {
-		_, stored, _ = d.set.lookUpFormat(ctx, store, d.tag.Name) // the caller has its error already
+	return due
+}
+
+// widen takes up the stored format if that is wider. After an error the old one stays.
+func (d *Dated) widen(ctx context.Context) {
+	store, _ := d.set.datedTable() // as when d was opened
+	_, stored, _ := d.set.lookUpFormat(ctx, store, d.tag.Name)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if stored != nil && stored.Parsed.Covers(d.format.Parsed) && stored.Parsed.Limit() > d.format.Parsed.Limit() {
+		d.format, d.stale = stored, true
+	}
+}
+
+// widerThan reports whether the format has room beyond limit, after a reread if one is due.
+func (d *Dated) widerThan(ctx context.Context, limit int64) bool {
+	if d.rereadDue() {
+		d.widen(ctx)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if stored != nil && stored.Parsed.Covers(d.format.Parsed) {
-		d.format, d.stale = stored, true
-	}
 	return d.format.Parsed.Limit() > limit
 }
 

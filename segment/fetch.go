@@ -160,6 +160,7 @@ func (c *Counter) fetch() error {
 		return c.failed(err)
 	}
 
+	c.noteUse(got.row)
 	c.mu.Lock()
 	c.written, c.dropped, c.refusal, c.stats.LastStoreError = got.row.Digest(), 0, nil, nil
 	c.pending, c.toldFailing, c.toldDelayed = nil, false, false
@@ -198,6 +199,9 @@ func (c *Counter) claim(ctx context.Context) (*claim, error) {
 	old, err := c.read(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if old != nil {
+		c.noteUse(old)
 	}
 	var to table.Change
 	if to, got.span, err = c.plan(old); err != nil || got.span.count == 0 {

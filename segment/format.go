@@ -23,7 +23,7 @@ import (
 // must be there too. The zone is an IANA name such as "Asia/Shanghai"; empty means UTC.
 //
 // A format is set once. It can be set again with another width, and the greater one
-// stays; running processes take it up when theirs is used up. Any other change is
+// stays; running processes take it up when theirs is nearly used up. Any other change is
 // [ErrInvalid], and so is a format that could repeat the numbers of the tag's [Daily].
 //
 // On a [firn.StoreClaimer] it waits, as long as ctx allows, for a replica or for the

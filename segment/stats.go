@@ -21,6 +21,10 @@ type Stats struct {
 	Buffered int64
 	// Step is the most numbers that a refill would reserve now.
 	Step int64
+	// Used is the share of the numbers, 0 to 1, that all processes together had
+	// reserved at the latest fetch: of those that fit a period's width, or else of
+	// int64. From 0.8 on the log warns. It is 0 once a period is over.
+	Used float64
 	// Fetching says that a reservation is under way, or waits for its turn.
 	Fetching bool
 
@@ -73,6 +77,9 @@ func (c *Counter) Stats() Stats {
 	}
 	if st.Fetching && st.LastStoreError == nil {
 		st.LastStoreError = c.set.crew.HoldUp()
+	}
+	if !c.expired() {
+		st.Used = c.used
 	}
 	taken := c.window.Load().taken()
 	st.Issued += uint64(taken)

@@ -33,10 +33,11 @@ const (
 	Pool       Topic = "pool"
 	Marks      Topic = "marks"
 	Layout     Topic = "layout"
+	Counters   Topic = "counters"
 )
 
 // Topics lists them in the order of a report.
-var Topics = []Topic{Store, Durability, Failover, Privileges, Clock, Namespace, Pool, Marks, Layout}
+var Topics = []Topic{Store, Durability, Failover, Privileges, Clock, Namespace, Pool, Marks, Layout, Counters}
 
 // A Finding is one line of a report. Remedy names what to change or to look at.
 type Finding struct {

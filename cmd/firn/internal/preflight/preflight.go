@@ -56,6 +56,7 @@ func Run(ctx context.Context, store firn.Store, name, namespace string) Result {
 	default:
 		report.Add(checkup.Unsafe, checkup.Namespace, reason(err), "")
 	}
+	judgeCounters(ctx, &report, store, namespace)
 	return Result{report.Findings(), space, err}
 }
 

@@ -17,7 +17,7 @@ const maxNamedTags = 1000
 //
 // The first tags that it sees keep their names for good, and the rest are summed
 // under the empty name, which no tag has. So no count is left out or moves from
-// one series to another.
+// one series to another. Of the shares used, that name has the greatest.
 type tagCollector struct {
 	stats func() []segment.Stats
 
@@ -53,6 +53,7 @@ func (c *tagCollector) rows() (rows []segment.Stats) {
 
 func addTo(sum *segment.Stats, t segment.Stats) {
 	sum.Buffered += t.Buffered
+	sum.Used = max(sum.Used, t.Used)
 	sum.Issued += t.Issued
 	sum.Waits += t.Waits
 	sum.StoreErrors += t.StoreErrors
@@ -83,6 +84,8 @@ func (c *tagCollector) Collect(ch chan<- prometheus.Metric) {
 	}
 	report("buffered", "Numbers in hand", prometheus.GaugeValue,
 		func(t segment.Stats) float64 { return float64(t.Buffered) })
+	report("used_ratio", "Share of the numbers that all processes have reserved", prometheus.GaugeValue,
+		func(t segment.Stats) float64 { return t.Used })
 	report("issued_total", "Numbers handed out", prometheus.CounterValue,
 		func(t segment.Stats) float64 { return float64(t.Issued) })
 	report("waits_total", "Calls that had to wait for the store", prometheus.CounterValue,

@@ -35,11 +35,20 @@ func TestUnknownTagsAddNoSeries(t *testing.T) {
 	}
 }
 
+func TestShareOfAPeriodIsReported(t *testing.T) {
+	r := newFixture(t).run()
+	r.setFormat("order", "{yyyy}{1}")
+	r.get("/v1/tags/order/dated?n=9")
+	if page := r.get("/metrics").Body.String(); !strings.Contains(page, `firn_tag_dated_used_ratio{tag="order"} 1`+"\n") {
+		t.Error(page)
+	}
+}
+
 func TestTagsBeyondTheLimitAreSummed(t *testing.T) {
 	var open []segment.Stats
 	add := func(prefix string, n int) {
 		for i := range n {
-			open = slices.Insert(open, 0, segment.Stats{Tag: fmt.Sprint(prefix, i), Buffered: 1, Issued: 2, Waits: 3, StoreErrors: 4, LostWrites: 5})
+			open = slices.Insert(open, 0, segment.Stats{Tag: fmt.Sprint(prefix, i), Used: 0.5, Buffered: 1, Issued: 2, Waits: 3, StoreErrors: 4, LostWrites: 5})
 		}
 	}
 	reg := prometheus.NewRegistry()
@@ -50,7 +59,7 @@ func TestTagsBeyondTheLimitAreSummed(t *testing.T) {
 		check(t, err)
 		each := map[string]float64{
 			"firn_tag_buffered": 1, "firn_tag_issued_total": 2, "firn_tag_waits_total": 3,
-			"firn_tag_store_errors_total": 4, "firn_tag_lost_writes_total": 5,
+			"firn_tag_store_errors_total": 4, "firn_tag_lost_writes_total": 5, "firn_tag_used_ratio": 0.5,
 		}
 		if len(families) != len(each) {
 			t.Fatalf("%d metrics", len(families))
@@ -65,6 +74,9 @@ func TestTagsBeyondTheLimitAreSummed(t *testing.T) {
 			}
 			if unnamed > 0 {
 				wanted[""] = unnamed * each[family.GetName()]
+				if family.GetName() == "firn_tag_used_ratio" {
+					wanted[""] = 0.5 // the greatest
+				}
 			}
 			if !maps.Equal(got, wanted) {
 				t.Errorf("%s has %d series and %v for the rest, want %d and %v", family.GetName(), len(got), got[""], len(wanted), wanted[""])
