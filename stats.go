@@ -29,9 +29,10 @@ type Stats struct {
 	StepsBack, StepsForward uint64
 	// WorkersLost counts the workers that another process took over.
 	WorkersLost uint64
-	// LostWrites counts the reservations that the store has lost, but not
-	// renewals whose loss harms nothing. The log says of each whether another
-	// process has held the same worker, and then which IDs may repeat.
+	// LostWrites counts the reservations that the store has lost, or that a clone
+	// of this process has overwritten, but not renewals whose loss harms nothing.
+	// The log says of each whether another process has held the same worker, and
+	// then which IDs may repeat.
 	LostWrites uint64
 	// ReplicasWrittenOff is how many of the store's replicas firn no longer waits for,
 	// as of the latest renewal. To promote one can repeat IDs. The log names them.

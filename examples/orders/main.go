@@ -15,7 +15,8 @@
 //
 // Copies that share the directory never give out the same ID or number.
 // For copies on several hosts, put pgstore or the like in filestore's place, and create
-// the namespace there once, with "firn init". The orders are kept in memory; a real service would use the ID as a primary key.
+// the namespace there once, with "firn init". The orders are kept in memory; a real
+// service would use the ID as a primary key.
 package main
 
 import (

@@ -177,10 +177,10 @@ func TestElasticWorkers(t *testing.T) {
 	for _, spec := range []string{"time=41,worker=6,seq=3", "time=41,seq=3,worker=6"} {
 		inBubble(t, "cached", func(w *world) {
 			p := w.start(firn.Config{Layout: bubbleLayout(spec), MaxWorkers: 12})
-			first := p.Stats().Workers[0]
+			first, atStart := p.Stats().Workers[0], p.Stats().StoreCalls
 			p.fill(4000) // one burst is no reason for more
 			time.Sleep(time.Second)
-			if calls := p.Stats().StoreCalls; calls > 6 {
+			if calls := p.Stats().StoreCalls - atStart; calls > 1 {
 				w.Errorf("%d store calls after one burst", calls)
 			}
 
