@@ -134,10 +134,13 @@ func TestLoadRidesOutAnOutageAsLongAsItHasLasted(t *testing.T) {
 	}
 }
 
-func TestRateOfLongAgoIsNotCarried(t *testing.T) {
+func TestBurstEarnsBuffersUntilItsRateHasFaded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := dated(t, freshSet(t), "{yyyyMMdd}{8}")
 		must(t, d.Fill(make([]string, 50_000)))
+		if synctest.Wait(); d.Stats().Buffered != 100_000 {
+			t.Errorf("%+v; want twice the burst in hand", d.Stats())
+		}
 		time.Sleep(24 * time.Hour)
 		wantText(t, d, "2000010200000001")
 		if synctest.Wait(); d.Stats().Buffered < 500 || d.Stats().Buffered > 2000 {
