@@ -70,7 +70,8 @@ func TestRedisIsUnavailableDuringItsFirstRewrite(t *testing.T) {
 		t.Errorf("got %v, want an outage", err)
 	}
 	kvFindings(t, server.URL()).has(t, checkup.Unsafe, checkup.Durability, "first append-only file").unsafe(t, 1)
-	open(t, server.URL()+"?unsafe=true")
+	_, err = store.Open(t.Context(), server.URL()+"?unsafe=true") // which turns off no wait
+	trial.Fails(t, err, "first append-only file")
 
 	s, err := store.OpenLazy(server.URL())
 	trial.Must(t, err)

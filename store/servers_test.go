@@ -262,7 +262,7 @@ func TestRedisCluster(t *testing.T) {
 	_, busPort, _ := strings.Cut(testserver.DeadAddr(t), ":")
 	server := testserver.StartWith(t, testserver.Redis, testserver.Options{Settings: strings.Fields(
 		"--cluster-enabled yes --cluster-announce-ip 127.0.0.1 --cluster-port " + busPort +
-			" --user app on >sesame ~firn +eval +evalsha +hget +hset +hscan +time +info +config|get +cluster|slots +command")})
+			" --user app on >sesame ~firn +eval +evalsha +hget +hset +hscan +time +info +wait +config|get +cluster|slots +command")})
 	admin := redis.NewClient(&redis.Options{Addr: server.Addr()})
 	defer admin.Close()
 	trial.Must(t, admin.ClusterAddSlotsRange(t.Context(), 0, 16383).Err())
