@@ -65,6 +65,7 @@ func look(t *testing.T, url string, topics ...checkup.Topic) {
 }
 
 func use(t *testing.T, url string) {
+	wantRun(t, "init --store "+url, 0, "")
 	wantRun(t, "next --store "+url, 0, "")
 	wantRun(t, "tags create invoice --store "+url, 0, "")
 }
