@@ -207,7 +207,8 @@ func TestMySQLReplicas(t *testing.T) {
 		ask(t, replica, "SET GLOBAL rpl_semi_sync_slave_enabled = ON")
 	}
 	ask(t, replica, "STOP REPLICA", "START REPLICA")
-	trial.Eventually(t, func(ctx context.Context) error {
+	trial.Eventually(t, func(ctx context.Context) error { // for 30 s, if the replica was counted twice
+		s.Close()
 		s = open(t, alone)
 		if err := reserve(ctx, s); err != nil || standing(t, s).Unseen == "" {
 			return err
