@@ -28,7 +28,7 @@ type Counter struct {
 	id      counterID
 	expires time.Time // when a day's counter falls out of use; zero for a tag's
 
-	nearlyUsedUp atomic.Bool // follows used, for callers that do not hold mu
+	used share
 
 	mu sync.Mutex
 	// Under mu:
@@ -38,7 +38,6 @@ type Counter struct {
 	pace    pace
 	stopped bool
 	stats   counts
-	used    float64 // see Stats.Used
 	fetcher
 	ledger
 	trace

@@ -146,7 +146,7 @@ func (d *Dated) draw(ctx context.Context, dst []int64) (*openPeriod, error) {
 			d.mu.Unlock()
 		case errors.Is(err, ErrExhausted) && d.widerThan(ctx, p.counter.id.limit):
 		default:
-			if err == nil && p.counter.nearlyUsedUp.Load() && d.rereadDue() {
+			if err == nil && p.counter.used.Load() >= warnFrom && d.rereadDue() {
 				go d.widen(d.set.background) // so that a greater width ends the alarm
 			}
 			return p, err

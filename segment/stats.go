@@ -79,7 +79,7 @@ func (c *Counter) Stats() Stats {
 		st.LastStoreError = c.set.crew.HoldUp()
 	}
 	if !c.expired() {
-		st.Used = c.used
+		st.Used = c.used.Load()
 	}
 	taken := c.window.Load().taken()
 	st.Issued += uint64(taken)

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 
+	"go.uber.org/atomic"
+
 	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/segment/internal/crew"
 	"github.com/firn-id/firn/segment/internal/table"
@@ -15,6 +17,9 @@ import (
 // deploy/alerts.yml has it too.
 const warnFrom = 0.8
 
+// A share is a counter's Stats.Used, which a draw reads without mu.
+type share = atomic.Float64
+
 // shareUsed is Stats.Used for a row at next, whose numbers end below limit.
 func shareUsed(next, limit int64) float64 { return min(float64(next-1)/float64(limit-1), 1) }
 
@@ -22,10 +27,7 @@ func shareUsed(next, limit int64) float64 { return min(float64(next-1)/float64(l
 // fetch calls it, without mu.
 func (c *Counter) noteUse(r *table.Row) {
 	used := shareUsed(r.Next, c.id.limit)
-	c.mu.Lock()
-	c.used = used
-	c.mu.Unlock()
-	if nearly := used >= warnFrom; c.nearlyUsedUp.Swap(nearly) || !nearly {
+	if before := c.used.Swap(used); before >= warnFrom || used < warnFrom {
 		return
 	}
 	remedy := "move to a new tag"
