@@ -45,6 +45,15 @@ func (t Store) formatKey(name string) string {
 	return t.prefix() + "format/" + keyPart(name)
 }
 
+// parseFormat returns what it could read even with an error, for the sake of the version.
+func parseFormat(value []byte) (f *Format, err error) {
+	f = &Format{value: value}
+	if err = json.Unmarshal(value, f); err == nil {
+		f.Parsed, err = pattern.Parse(f.Pattern)
+	}
+	return f, err
+}
+
 // LoadFormat returns nil if the tag has no format.
 func (t Store) LoadFormat(ctx context.Context, name string) (*Format, error) {
 	key := t.formatKey(name)
@@ -52,10 +61,7 @@ func (t Store) LoadFormat(ctx context.Context, name string) (*Format, error) {
 	if err != nil || value == nil {
 		return nil, err
 	}
-	f := &Format{value: value}
-	if err = json.Unmarshal(value, f); err == nil {
-		f.Parsed, err = pattern.Parse(f.Pattern)
-	}
+	f, err := parseFormat(value)
 	if err != nil || f.Tag != name || !pattern.IsZone(f.Zone) {
 		err = fmt.Errorf("it reads %.200q", value)
 	}

@@ -3,7 +3,6 @@ package table
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/firn-id/firn/segment/internal/pattern"
@@ -28,11 +27,7 @@ func (t Store) ListPresent(ctx context.Context) (found []Present, unusable error
 	}
 	now, zones, byUnit := t.clock(), map[string]*time.Location{}, map[pattern.Unit][]Present{}
 	for key, value := range formats {
-		var f Format
-		err := json.Unmarshal(value, &f)
-		if err == nil {
-			f.Parsed, err = pattern.Parse(f.Pattern)
-		}
+		f, err := parseFormat(value)
 		if err == nil && zones[f.Zone] == nil {
 			zones[f.Zone], err = pattern.LoadZone(f.Zone)
 		}
