@@ -11,6 +11,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/names"
 	"github.com/firn-id/firn/internal/test/replicated"
 	"github.com/firn-id/firn/segment"
 )
@@ -290,7 +291,7 @@ type lone struct{ firn.Store }
 
 func (l lone) Load(ctx context.Context, key string) ([]byte, error) {
 	value, err := l.Store.Load(ctx, key)
-	if key == kv.StandingKey && bytes.Contains(value, []byte(`"history":"1/`)) {
+	if key == names.AboutKey && bytes.Contains(value, []byte(`"history":"1/`)) {
 		return []byte(`{"history":"1"}`), nil
 	}
 	return value, err
@@ -299,7 +300,7 @@ func (l lone) Load(ctx context.Context, key string) ([]byte, error) {
 type mute struct{ firn.Store }
 
 func (m mute) Load(ctx context.Context, key string) ([]byte, error) {
-	if key == kv.StandingKey {
+	if key == names.AboutKey {
 		return nil, nil
 	}
 	return m.Store.Load(ctx, key)

@@ -56,7 +56,7 @@ func only(match func(call) bool, trouble func(call) error) func(call) error {
 	}
 }
 
-func probes(c call) bool { return c.tag == kv.StandingKey }
+func probes(c call) bool { return c.tag == names.AboutKey }
 func writes(c call) bool { return c.write }
 func claims(c call) bool { return c.claim }
 

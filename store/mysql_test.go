@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn"
-	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/names"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/store"
 	"github.com/firn-id/firn/store/internal/remote"
@@ -95,7 +95,7 @@ func TestMySQLUserWhoCannotSeeSources(t *testing.T) {
 	checkFinds(t, asApp(replica.URL()), "unsafe failover REPLICA MONITOR")
 	pool.steer(replica) // between two checks
 	_, _ = running.Load(t.Context(), "k")
-	_, err = running.Load(t.Context(), kv.StandingKey)
+	_, err = running.Load(t.Context(), names.AboutKey)
 	trial.Fails(t, err, "still a replica")
 	_, err = running.CompareAndSwap(t.Context(), "k", old, []byte("doomed"))
 	trial.Fails(t, err, "still a replica")

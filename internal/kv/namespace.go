@@ -33,7 +33,7 @@ func (c *Client) Admit(ctx context.Context, namespace string) (proof string, err
 	if err != nil {
 		return "", err
 	}
-	creates, err := c.Load(ctx, StandingKey)
+	creates, err := c.Load(ctx, names.AboutKey)
 	if err != nil || string(creates) == names.CreatesAny {
 		return "", err
 	}

@@ -11,10 +11,8 @@ import (
 	"github.com/firn-id/firn/internal/names"
 )
 
-// StandingKey is where firn's stores with replicas have a Standing.
-const StandingKey = names.AboutKey
-
-// A Standing is how a store stands with its replicas. It is zero for a store that does not tell.
+// A Standing is how a store stands with its replicas, which firn's stores tell under
+// names.AboutKey. It is zero for a store that does not tell.
 type Standing struct {
 	// History changes with each failover. On a store with a grace, every Load and swap
 	// between two standings with the same History has been on one server.
@@ -36,7 +34,7 @@ type Standing struct {
 
 func (c *Client) ask(ctx context.Context) (Standing, error) {
 	s := Standing{Asked: time.Now()}
-	value, err := c.Load(ctx, StandingKey)
+	value, err := c.Load(ctx, names.AboutKey)
 	if json.Unmarshal(value, &s) != nil {
 		s = Standing{Asked: s.Asked}
 	}

@@ -197,7 +197,7 @@ func (c *Caller) Confirm(ctx context.Context, history string, position int64, wa
 	}
 }
 
-// Standing answers a Load of kv.StandingKey. Only claims need the roll, so one that cannot
+// Standing answers a Load of names.AboutKey. Only claims need the roll, so one that cannot
 // be read or stored is no error here.
 func (c *Caller) Standing(ctx context.Context) (kv.Standing, error) {
 	t, err := c.Call(ctx)

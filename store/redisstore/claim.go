@@ -67,7 +67,7 @@ func pin(s roll.Sight) string {
 	return s.History
 }
 
-// standing answers a Load of kv.StandingKey.
+// standing answers a Load of names.AboutKey.
 func (h *hash) standing(ctx context.Context) ([]byte, error) {
 	s, err := h.roll.Standing(ctx)
 	if err != nil {

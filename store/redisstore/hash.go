@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/names"
 	"github.com/firn-id/firn/internal/roll"
 )
 
@@ -50,7 +51,7 @@ func (h *hash) now(ctx context.Context) (time.Time, error) {
 }
 
 func (h *hash) Load(ctx context.Context, key string) ([]byte, error) {
-	if key == kv.StandingKey {
+	if key == names.AboutKey {
 		return h.standing(ctx)
 	}
 	value, err := loadScript.Run(ctx, h.client, []string{h.key}, key).Text()

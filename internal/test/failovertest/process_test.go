@@ -17,7 +17,7 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/atomicnode"
 	"github.com/firn-id/firn/cachedgen"
-	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/names"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/segment"
 	"github.com/firn-id/firn/store"
@@ -87,7 +87,7 @@ type noClaims struct {
 }
 
 func (n noClaims) Load(ctx context.Context, key string) ([]byte, error) {
-	if key == kv.StandingKey {
+	if key == names.AboutKey {
 		return nil, nil
 	}
 	return n.Store.Load(ctx, key)

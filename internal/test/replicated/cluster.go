@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/names"
 )
 
 // A Guard is the way in which a cluster makes claims survive.
@@ -106,7 +107,7 @@ func NewWith(guard Guard, replicas int) *Cluster {
 // observe is some process's check of the store. Only a slot shows what a replica did while nobody looked.
 func (c *Cluster) observe() {
 	if c.guard == Wait || c.guard == Hosts {
-		_, _ = c.Connect(Next, 0).Load(context.Background(), kv.StandingKey)
+		_, _ = c.Connect(Next, 0).Load(context.Background(), names.AboutKey)
 	}
 }
 

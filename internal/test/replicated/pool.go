@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/names"
 	"github.com/firn-id/firn/internal/roll"
 )
 
@@ -117,7 +118,7 @@ func (p *Pool) call(ctx context.Context, op func(*server) error) error {
 
 // Load implements firn.Store.
 func (p *Pool) Load(ctx context.Context, key string) (value []byte, err error) {
-	if key == kv.StandingKey {
+	if key == names.AboutKey {
 		return p.standing(ctx)
 	}
 	err = p.call(ctx, func(s *server) error {

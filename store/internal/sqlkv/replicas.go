@@ -130,7 +130,7 @@ func (t server) Save(ctx context.Context, s roll.Sight, stored []byte) error {
 	return err
 }
 
-// standing answers a Load of kv.StandingKey.
+// standing answers a Load of names.AboutKey.
 func (t *Table) standing(ctx context.Context) ([]byte, error) {
 	switch found := t.found.Load(); {
 	case found.Lacks != "":

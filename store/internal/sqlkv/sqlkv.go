@@ -177,9 +177,9 @@ func (t *Table) withTable(ctx context.Context, read func() error) error {
 // Load implements remote.Backend. It asks for the server's fitness and name each time: on
 // a primary that was replaced, a record that the failover has lost still looks well.
 func (t *Table) Load(ctx context.Context, key string) (value []byte, err error) {
-	if key == kv.StandingKey && t.dialect.History == nil {
+	if key == names.AboutKey && t.dialect.History == nil {
 		return []byte(names.CreatesFirst), nil
-	} else if key == kv.StandingKey {
+	} else if key == names.AboutKey {
 		return t.standing(ctx)
 	}
 	err = t.read(ctx, func(conn *sql.Conn) error {
