@@ -13,6 +13,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/series"
+	"github.com/firn-id/firn/internal/word"
 	"github.com/firn-id/firn/segment/internal/pattern"
 	"github.com/firn-id/firn/segment/internal/table"
 )
@@ -28,7 +29,7 @@ type Counter struct {
 	id      counterID
 	expires time.Time // when a day's counter falls out of use; zero for a tag's
 
-	used share
+	used word.Float64 // Stats.Used, which a draw reads without mu
 
 	mu sync.Mutex
 	// Under mu:

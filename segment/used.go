@@ -6,8 +6,6 @@ import (
 	"errors"
 	"slices"
 
-	"go.uber.org/atomic"
-
 	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/segment/internal/crew"
 	"github.com/firn-id/firn/segment/internal/table"
@@ -16,9 +14,6 @@ import (
 // warnFrom is the share of its numbers from which a counter is nearly used up.
 // deploy/alerts.yml has it too.
 const warnFrom = 0.8
-
-// A share is a counter's Stats.Used, which a draw reads without mu.
-type share = atomic.Float64
 
 // shareUsed is Stats.Used for a row at next, whose numbers end below limit.
 func shareUsed(next, limit int64) float64 { return min(float64(next-1)/float64(limit-1), 1) }

@@ -18,6 +18,12 @@ type Int64 struct {
 	atomic.Int64
 }
 
+// A Float64 is an aligned atomic.Float64.
+type Float64 struct {
+	_ aligned
+	atomic.Float64
+}
+
 // A Uint64 is an aligned atomic.Uint64.
 type Uint64 struct {
 	_ aligned
