@@ -28,6 +28,14 @@ const (
 	MostLost = 2*ReplicaPatience + 10*time.Second
 )
 
+// ShunFor is how long a process keeps off a primary whose successor has gone silent. After
+// that the failover counts as taken back.
+const ShunFor = 5 * time.Minute
+
+// ErrDeposed is the error of a call that has reached such a primary.
+var ErrDeposed = errors.New("the connection leads to an old primary, and this process has used its successor: stop the old one; " +
+	"if it is the primary again, raise the tags and restart this process, or wait 5 minutes")
+
 // ErrMayRepeat marks the error of a process that has to leave before its numbers are safe.
 var ErrMayRepeat = errors.New("a failover can repeat numbers that this process has handed out")
 

@@ -21,6 +21,8 @@ const (
 	lateAfter = 1500 * time.Millisecond
 	// vouchEvery lets a process hear of a promotion well within the grace.
 	vouchEvery = 3 * time.Second
+	// mostDeposed is how many old primaries a process remembers.
+	mostDeposed = 8
 )
 
 // A Server is a primary, as a store reaches it.
@@ -44,6 +46,8 @@ type Caller struct {
 	evidence Errand[evidence]
 
 	mu sync.Mutex
+	// Under mu: the histories that a server has been seen to succeed, the latest last.
+	deposed []string
 	// Under mu, and of the history of last:
 	last   Tally
 	due    due // the oldest position seen that a replica without a miss has yet to reach
@@ -75,12 +79,26 @@ func (c *Caller) Last() Tally {
 	return c.last
 }
 
+// Deposed returns the histories whose servers Call refuses. A holder's sureness of the new
+// primary would otherwise cover renewals on the old one, where they keep no rival away.
+func (c *Caller) Deposed() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.last.Called) >= kv.ShunFor {
+		c.deposed = nil
+	}
+	return c.deposed
+}
+
 // Call holds the roll against the server, and stores what has changed unless ctx is
 // read-only. If only that fails, the tally is good too.
 func (c *Caller) Call(ctx context.Context) (Tally, error) {
 	s, err := c.server.Sight(ctx)
 	if err != nil {
 		return Tally{}, err
+	}
+	if slices.Contains(c.Deposed(), s.History) {
+		return Tally{}, kv.ErrDeposed
 	}
 	r := roll{Version: version}
 	if len(s.Stored) > 0 {
@@ -98,7 +116,9 @@ func (c *Caller) Call(ctx context.Context) (Tally, error) {
 	for i, b := range standbys {
 		standbys[i].Off = b.Off || b.Since != 0 && b.age(s.Now) >= kv.ReplicaPatience && t.unvouched == nil
 	}
-	c.remember(&t)
+	if !c.remember(&t) {
+		return Tally{}, kv.ErrDeposed
+	}
 
 	r = r.with(standbys)
 	stored, err := json.Marshal(r)
@@ -123,10 +143,17 @@ func (c *Caller) recall(s Sight) (d due) {
 	return d
 }
 
-// remember also settles whether there are replicas that firn cannot see.
-func (c *Caller) remember(t *Tally) {
+// remember makes t the last tally, unless another call has found its successor meanwhile. It
+// also settles whether there are replicas that firn cannot see.
+func (c *Caller) remember(t *Tally) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if slices.Contains(c.deposed, t.History) {
+		return false
+	}
+	if t.Former != "" && t.Former != t.History && !slices.Contains(c.deposed, t.Former) {
+		c.deposed = append(c.deposed[max(len(c.deposed)+1-mostDeposed, 0):], t.Former)
+	}
 	shown := slices.DeleteFunc(slices.Clone(t.Replicas), func(r Replica) bool { return r.Listed || r.Away })
 	if len(t.those(func(b standby) bool { return b.Listed && !b.stray && !b.Off })) >= max(len(shown), 1) {
 		t.Unseen = ""
@@ -141,6 +168,7 @@ func (c *Caller) remember(t *Tally) {
 		c.due = due{t.Position, t.Now}
 	}
 	c.last = *t
+	return true
 }
 
 func (c *Caller) vouch(ctx context.Context, s Sight) error {

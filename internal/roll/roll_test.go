@@ -155,6 +155,28 @@ func TestATakeoverWaitsAfterAPromotion(t *testing.T) {
 	})
 }
 
+func TestOldPrimariesAreShunnedUntilTheirSuccessorIsLongSilent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := new(primary)
+		c := New(p, "", "")
+		want := func(history, former string, wanted error, last string) {
+			t.Helper()
+			p.shown = Sight{History: history, Former: former}
+			if _, err := c.Call(t.Context()); !errors.Is(err, wanted) || c.Last().History != last {
+				t.Errorf("on %s: got %v and stays with %s, want %v and %s", history, err, c.Last().History, wanted, last)
+			}
+		}
+		want("b", "a", nil, "b")
+		want("a", "", kv.ErrDeposed, "b")
+		want("c", "b", nil, "c")
+		time.Sleep(kv.ShunFor - time.Second)
+		want("a", "", kv.ErrDeposed, "c")
+		want("b", "a", kv.ErrDeposed, "c")
+		time.Sleep(time.Second)
+		want("b", "a", nil, "b")
+	})
+}
+
 func TestStoredRolls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for stored, want := range map[string]string{

@@ -83,7 +83,7 @@ func (h server) Sight(ctx context.Context) (roll.Sight, error) {
 	r, stored, err := h.readReplication(ctx)
 	return roll.Sight{
 		History: r.id, Position: r.offset, Now: r.now, Replicas: r.heard, Stored: stored,
-		Promoted: r.formerID != "", Pinned: r.scripted, Hidden: r.hidden,
+		Promoted: r.formerID != "", Former: r.formerID, Pinned: r.scripted, Hidden: r.hidden,
 	}, err
 }
 

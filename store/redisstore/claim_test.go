@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -16,6 +17,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/names"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/store/internal/trial"
 	"github.com/firn-id/firn/store/redisstore"
@@ -206,6 +208,38 @@ func TestPromotion(t *testing.T) {
 	refused(t, s, time.Minute, "to take over a worker")
 	age(t, g, time.Minute)
 	trial.Must(t, claim(t.Context(), s, time.Minute))
+}
+
+// A Kubernetes service can lead to both masters, and only the new one tells that it is the successor.
+func TestAClientThatHasSeenTheNewMasterLeavesTheOld(t *testing.T) {
+	t.Parallel()
+	g, _ := replicated(t, testserver.Redis)
+	old := g.Primary()
+	trial.Must(t, g.Cut())
+	trial.Must(t, g.Promote())
+	var toOld atomic.Bool
+	client := redis.NewClient(&redis.Options{MaxRetries: -1, Dialer: func(ctx context.Context, network, _ string) (net.Conn, error) {
+		if toOld.Load() {
+			return new(net.Dialer).DialContext(ctx, network, old.Addr())
+		}
+		return new(net.Dialer).DialContext(ctx, network, g.Primary().Addr())
+	}})
+	s := on(t, client)
+	trial.Load(t, s, names.AboutKey)
+
+	toOld.Store(true)
+	do(t, admin(t, g.Primary()), "client kill type normal")
+	trial.Eventually(t, func(ctx context.Context) error {
+		if _, err := s.Load(ctx, names.AboutKey); err == nil || !strings.Contains(err.Error(), "old primary") {
+			return fmt.Errorf("the probe gave %w", err)
+		}
+		return nil
+	})
+	if swapped, err := s.CompareAndSwap(t.Context(), "renewed", nil, []byte("1")); swapped || err == nil {
+		t.Errorf("a swap on the old master gave %v, %v", swapped, err)
+	}
+	toOld.Store(false)
+	trial.Eventually(t, func(ctx context.Context) error { return claim(ctx, s, 0) })
 }
 
 // WAIT counts replicas, whichever they are.

@@ -10,16 +10,20 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/roll"
 )
 
 // readScript gives the roll, and the time and the state of replication that go
 // with it, unless the server forbids those to a script. READONLY makes a client
-// drop its connection to a master that has been deposed.
+// drop its connection to a master that has been deposed: one that is a replica by
+// now, or whose replication ID is in the second argument.
 var readScript = redis.NewScript(`local roll = redis.call('HGET', KEYS[1], ARGV[1]) or ''
 local info, time = redis.pcall('INFO', 'replication'), redis.pcall('TIME')
 if type(info) ~= 'string' or time.err then return {roll} end
 if info:find('\nrole:slave', 1, true) then return redis.error_reply('READONLY the server is a replica') end
+local id = info:match('\nmaster_replid:(%x+)')
+if id and ARGV[2]:find(id, 1, true) then return redis.error_reply('READONLY ' .. ARGV[3]) end
 return {roll, info, time[1], time[2]}`)
 
 const (
@@ -46,7 +50,7 @@ type replication struct {
 // readReplication returns the master's state and the stored roll, which is empty
 // if there is none. It writes nothing.
 func (h *hash) readReplication(ctx context.Context) (r replication, stored []byte, err error) {
-	reply, err := readScript.Run(ctx, h.client, []string{h.key}, rollField).StringSlice()
+	reply, err := readScript.Run(ctx, h.client, []string{h.key}, rollField, strings.Join(h.roll.Deposed(), ","), kv.ErrDeposed.Error()).StringSlice()
 	switch {
 	case err != nil:
 		return r, nil, err

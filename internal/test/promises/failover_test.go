@@ -227,6 +227,16 @@ func TestAHolderThatStaysWithTheOldMasterKeepsItsWorker(t *testing.T) {
 	}
 }
 
+func TestAHolderThatReachesBothMastersKeepsItsWorker(t *testing.T) {
+	for seed := range uint64(8) {
+		inDuel(t, replicated.Wait, 2*second, func(d *duel) {
+			d.hold(d.Connect(replicated.Both, seed))
+			d.rival(replicated.Next)
+			d.FailOver(replicated.Failover{Linger: 10 * time.Minute})
+		})
+	}
+}
+
 func TestADeadReplicaStopsNoHolder(t *testing.T) {
 	inDuel(t, replicated.Wait, 2*second, func(d *duel) {
 		h := d.hold(d.link(replicated.Any))

@@ -232,6 +232,9 @@ func (p primary) Sight(ctx context.Context) (sight roll.Sight, err error) {
 			History: fmt.Sprint(s.generation), Position: s.position + 1, Now: time.Now(), Stored: s.records[rollKey],
 			Promoted: s.generation > 0, Pinned: true,
 		}
+		if !p.onSQL() && s.generation > 0 {
+			sight.Former = fmt.Sprint(s.generation - 1)
+		}
 		for _, r := range s.replicas {
 			r.catchUp()
 			seen := roll.Replica{Name: r.name, Position: r.position + 1, Away: r.away}

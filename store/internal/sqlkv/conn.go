@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/store/internal/remote"
 )
 
@@ -72,7 +73,7 @@ func (t *Table) onPrimary(ctx context.Context, repeatable bool, op func(*sql.Con
 			}
 			defer conn.Close()
 			err = op(conn)
-			demoted = err != nil && (errors.Is(err, errReplica) || errors.Is(err, errSubscriber) || errors.Is(err, errDeposed) ||
+			demoted = err != nil && (errors.Is(err, errReplica) || errors.Is(err, errSubscriber) || errors.Is(err, kv.ErrDeposed) ||
 				t.dialect.Classify(err) == ReadOnly)
 			if demoted {
 				discard(conn)

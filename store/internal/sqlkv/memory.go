@@ -6,18 +6,12 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/firn-id/firn/internal/kv"
 )
 
-// shunFor is how long a process keeps off a primary whose successor has gone silent. After
-// that the failover counts as taken back, and the earlier server gets a grace.
-const shunFor = 5 * time.Minute
-
-var (
-	// errMoved says that nothing was written, since the server is not as it was seen.
-	errMoved   = errors.New("the database has failed over, or the connections lead to several primaries: nothing new is reserved until they agree")
-	errDeposed = errors.New("the connection leads to an old primary, and this process has used its successor: stop the old one; " +
-		"if it is the primary again, raise the tags and restart this process, or wait 5 minutes")
-)
+// errMoved says that nothing was written, since the server is not as it was seen.
+var errMoved = errors.New("the database has failed over, or the connections lead to several primaries: nothing new is reserved until they agree")
 
 // memory is what a Table has learnt from its looks. Every Load and swap is on the server in
 // use, so that a caller who sees no move between two standings knows where they were.
@@ -45,8 +39,8 @@ func (latest stamp) deposed(seen sight, has stamp) bool {
 func (m *memory) meet(seen sight, has stamp) (stamp, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.latest.deposed(seen, has) && time.Since(m.metAt) < shunFor {
-		return has, errDeposed
+	if m.latest.deposed(seen, has) && time.Since(m.metAt) < kv.ShunFor {
+		return has, kv.ErrDeposed
 	}
 	if m.name != seen.name {
 		m.name, m.moves = seen.name, m.moves+1

@@ -16,8 +16,8 @@ func TestAnOldPrimaryIsShunnedAndThenGetsAGrace(t *testing.T) {
 		meet := func(has stamp) (stamp, error) { return m.meet(sight{name: has.Name, now: time.Now()}, has) }
 		_, _ = meet(first)
 		_, _ = meet(second)
-		time.Sleep(shunFor - time.Second)
-		if _, err := meet(first); !errors.Is(err, errDeposed) || m.name != "b" {
+		time.Sleep(kv.ShunFor - time.Second)
+		if _, err := meet(first); !errors.Is(err, kv.ErrDeposed) || m.name != "b" {
 			t.Fatalf("got %v, and %s is in use", err, m.name)
 		}
 		time.Sleep(time.Second)

@@ -133,7 +133,7 @@ func (t *Table) Check(ctx context.Context, a *remote.Audit) error {
 	}
 	var seen sight
 	look := func() (err error) { seen, err = t.look(ctx); return err }
-	if err = t.withTable(ctx, look); (err == nil || errors.Is(err, errDeposed)) && t.findPrimary(ctx, a) {
+	if err = t.withTable(ctx, look); (err == nil || errors.Is(err, kv.ErrDeposed)) && t.findPrimary(ctx, a) {
 		err = look()
 	}
 	if err = cmp.Or(err, a.Err()); err != nil {
