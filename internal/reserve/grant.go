@@ -199,12 +199,15 @@ func (g *Grant) Release(ctx context.Context, used uint64) error {
 // earlier write that did. So after either it reads the record again.
 func (g *Grant) write(ctx context.Context, terms Terms, markAt func(now int64) uint64) error {
 	client, key := g.space.client, g.space.workerKey(g.Worker)
+	patient := func() (context.Context, context.CancelFunc) {
+		return context.WithTimeout(ctx, cmp.Or(terms.Patience, client.Timeout))
+	}
 	var failure error
 	for range attempts {
 		now := g.writer.Clock.Read()
 		mark := markAt(now.Now)
 		data := g.encode(mark, now, terms)
-		call, cancel := context.WithTimeout(ctx, cmp.Or(terms.Patience, client.Timeout))
+		call, cancel := patient()
 		swapped, err := g.swap(call, data)
 		cancel()
 		if swapped {
@@ -220,13 +223,15 @@ func (g *Grant) write(ctx context.Context, terms Terms, markAt func(now int64) u
 		if failure = err; ctx.Err() != nil || kv.IsNotYet(err) {
 			break
 		}
-		call, cancel = context.WithTimeout(ctx, cmp.Or(terms.Patience, client.Timeout))
+		call, cancel = patient()
 		current, err := client.Load(call, key)
 		cancel()
 		if err != nil {
 			return cmp.Or(failure, err)
 		}
-		if done, err := g.reconcile(ctx, key, current); done || err != nil {
+		call, cancel = patient()
+		done, err := g.reconcile(call, key, current)
+		if cancel(); done || err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -120,6 +121,42 @@ func TestALostClaimIsWrittenAgainInTheGrace(t *testing.T) {
 			if time.Sleep(8 * second); h.Stats().LostWrites != 1 {
 				d.Errorf("the loss in %+v is not found with time to spare", f)
 			}
+			d.wantUndisturbed(h, "shows no other holder")
+		})
+	}
+}
+
+// A hanging pool lets one call hang: that for which left comes down to zero.
+type hanging struct {
+	*replicated.Pool
+	left atomic.Int32
+}
+
+func (h *hanging) hang(ctx context.Context) {
+	if h.left.Add(-1) == 0 {
+		<-ctx.Done()
+	}
+}
+
+func (h *hanging) Load(ctx context.Context, key string) ([]byte, error) {
+	h.hang(ctx)
+	return h.Pool.Load(ctx, key)
+}
+
+func (h *hanging) CompareAndSwap(ctx context.Context, key string, old, new []byte) (bool, error) {
+	h.hang(ctx)
+	return h.Pool.CompareAndSwap(ctx, key, old, new)
+}
+
+func TestNoCallOfARepairHangsThroughTheGrace(t *testing.T) {
+	for call := range int32(6) {
+		inDuel(t, replicated.Grace, 29*second, func(d *duel) {
+			d.fail(replicated.Failover{Lag: second})
+			link := &hanging{Pool: d.Connect(replicated.Old, 1)}
+			h := d.hold(link)
+			link.left.Store(1 + call)
+			time.Sleep(second)
+			d.rival(replicated.Next)
 			d.wantUndisturbed(h, "shows no other holder")
 		})
 	}
