@@ -28,8 +28,7 @@ const (
 
 // A Node is a firn.Generator. Its methods are safe for concurrent use.
 type Node struct {
-	engine *engine.Engine
-	clock  *clock.Clock
+	front engine.Front // busy while the coarse clock runs
 }
 
 // New leases a worker and returns a node, which must be closed. ctx bounds the
@@ -41,67 +40,74 @@ func New(ctx context.Context, cfg firn.Config) (*Node, error) {
 		return nil, err
 	}
 	s.MaxWorkers = 1
-	e, err := engine.Start(ctx, s, nil)
-	if err != nil {
+	n := new(Node)
+	if err := n.front.Start(ctx, s, nil); err != nil {
 		return nil, err
 	}
-	return &Node{engine: e, clock: e.Clock}, nil
+	return n, nil
 }
 
 // Next returns an ID larger than any the node has returned. It waits, up to
 // MaxWait, only if the layout's rate or the reservation is used up.
-func (n *Node) Next() (firn.ID, error) { return n.next(context.Background()) }
+func (n *Node) Next() (firn.ID, error) { return n.next(context.Background(), false) }
 
 // NextContext is Next, except that it fails once ctx has ended.
-func (n *Node) NextContext(ctx context.Context) (firn.ID, error) {
-	if err := ctx.Err(); err != nil {
-		return 0, err
-	}
-	return n.next(ctx)
-}
+func (n *Node) NextContext(ctx context.Context) (firn.ID, error) { return n.next(ctx, true) }
 
-func (n *Node) next(ctx context.Context) (firn.ID, error) {
+func (n *Node) next(ctx context.Context, mayEnd bool) (firn.ID, error) {
 	return inline.Call(func() (firn.ID, error) {
-		cur, now := n.engine.Cursor(), n.clock.Coarse()
-		if now == clock.Parked {
-			return n.quiet(ctx, cur)
+		if mayEnd {
+			if err := ctx.Err(); err != nil {
+				return 0, err
+			}
 		}
-		position, ok := cur.Peek(now)
-		if !ok || position%engine.SampleEvery == 0 {
-			return n.engine.One(ctx)
+		cur := n.front.Cursor()
+		if n.front.Busy() {
+			position, ok := cur.Peek(n.front.Clock.Coarse())
+			if !ok {
+				return n.seldom(ctx, 0)
+			}
+			id := cur.ID(position)
+			if !cur.Advance(position) {
+				return n.retry(ctx, cur)
+			}
+			if position%engine.SampleEvery == 0 {
+				return n.seldom(ctx, id)
+			}
+			return firn.ID(id), nil
 		}
-		if !cur.Advance(position) {
-			return n.retry(ctx)
+		id, count := cur.Quiet()
+		if count%engine.SampleEvery == 0 {
+			return n.seldom(ctx, id)
 		}
-		return firn.ID(cur.ID(position)), nil
+		return firn.ID(id), nil
 	})
 }
 
-// quiet goes by the carried time. A caller that comes seldom finds nothing in its
-// caches, so this is as little code as can make an ID.
-func (n *Node) quiet(ctx context.Context, cur *cursor.Cursor) (firn.ID, error) {
-	if now, ok := cur.Time.Now(); ok {
-		if position, ok := cur.Peek(now); ok && position%engine.SampleEvery != 0 && cur.Advance(position) {
-			return firn.ID(cur.ID(position)), nil
-		}
-		if id, position := cur.Step(now); id != 0 {
-			n.engine.Sample(now, position)
-			return firn.ID(id), nil
-		}
+// seldom serves a caller that has no ID yet, or meters for one whose ID is the sample. It
+// then chooses the clock for the calls that follow.
+func (n *Node) seldom(ctx context.Context, sample int64) (id firn.ID, err error) {
+	if id = firn.ID(sample); id == 0 {
+		id, err = n.front.Engine.One(ctx)
+	} else if now, ok := n.front.Engine.Now(n.front.Engine.Cursor()); ok {
+		n.front.Engine.Count(now, engine.SampleEvery)
 	}
-	return n.engine.One(ctx)
+	n.front.SetBusy(n.front.Clock.Coarse() != clock.Parked)
+	return id, err
 }
 
 // retry serves a caller that has lost a race.
-func (n *Node) retry(ctx context.Context) (firn.ID, error) {
+func (n *Node) retry(ctx context.Context, cur *cursor.Cursor) (firn.ID, error) {
 	for spins := minSpin; ; spins = min(2*spins, maxSpin) {
 		spin(spins)
-		cur := n.engine.Cursor()
-		position, ok := cur.Peek(n.clock.Coarse())
-		if !ok || position%engine.SampleEvery == 0 {
-			return n.engine.One(ctx)
-		}
-		if cur.Advance(position) {
+		position, ok := cur.Peek(n.front.Clock.Coarse())
+		switch {
+		case !ok:
+			return n.seldom(ctx, 0)
+		case !cur.Advance(position):
+		case position%engine.SampleEvery == 0:
+			return n.seldom(ctx, cur.ID(position))
+		default:
 			return firn.ID(cur.ID(position)), nil
 		}
 	}
@@ -116,20 +122,20 @@ func spin(n int) {
 // Fill sets ids to new IDs in ascending order, at a fraction of the cost of a
 // Next for each. MaxWait bounds each stall, not the whole call. If Fill fails it
 // zeroes ids.
-func (n *Node) Fill(ids []firn.ID) error { return n.engine.Fill(ids) }
+func (n *Node) Fill(ids []firn.ID) error { return n.front.Engine.Fill(ids) }
 
 // Observe makes the node a hybrid logical clock: once it has returned nil, the
 // node's IDs are larger than id. An id whose time is more than MaxLead ahead is
 // refused with firn.ErrClockSkew and changes nothing.
-func (n *Node) Observe(id firn.ID) error { return n.engine.Observe(id) }
+func (n *Node) Observe(id firn.ID) error { return n.front.Engine.Observe(id) }
 
 // Err says, without blocking, why Next would fail now; nil if it would not.
-func (n *Node) Err() error { return n.engine.Err() }
+func (n *Node) Err() error { return n.front.Engine.Err() }
 
 // Stats describes the node.
-func (n *Node) Stats() firn.Stats { return n.engine.Stats() }
+func (n *Node) Stats() firn.Stats { return n.front.Engine.Stats() }
 
 // Close gives the worker back, within MaxWait. Later calls of Next return
 // firn.ErrClosed. If Close fails no ID is at risk: the worker just stays taken
 // until its mark passes.
-func (n *Node) Close() error { return n.engine.Close() }
+func (n *Node) Close() error { return n.front.Engine.Close() }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/firn-id/firn/bench/internal/chart"
@@ -106,6 +107,15 @@ func (r *report) writeCost(contenders []contender.Contender, allocs map[costKey]
 		rows = append(rows, append(row, fmt.Sprintf("%.3f", allocs[costKey{c.Name, o.goroutines[0]}].median())))
 	}
 	r.table(1, rows)
+	for _, pair := range [][2]string{{"cached", "pinned"}, {"atomicnode", "swap"}} {
+		var shares []string
+		for _, g := range o.firstShapes() {
+			shares = append(shares, withUnit(100*r.speedup(pair[0], pair[1], g), "%")+" on "+o.shape(g))
+		}
+		if r.cost[costKey{pair[0], o.goroutines[0]}] != nil && r.cost[costKey{pair[1], o.goroutines[0]}] != nil {
+			r.paragraph("The speed of `%s` as a share of its limit, `%s`: %s.", pair[0], pair[1], strings.Join(shares, ", "))
+		}
+	}
 }
 
 func (r *report) plotCost(contenders []contender.Contender) error {

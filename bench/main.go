@@ -63,8 +63,8 @@ const (
 )
 
 var sections = []section{
-	{"rates", contender.Standard, "atomicnode,cached,local" + peers, measureRates},
-	{"cost", contender.Standard, steps + "atomicnode-ctx,cached-ctx,cached-shard,cached-noring,local,fill,pinned,increment,uuid4-pool,uuid7-pool" + peers, measureCost},
+	{"rates", contender.Standard, "atomicnode,cached,local,sketch" + peers, measureRates},
+	{"cost", contender.Standard, steps + "atomicnode-ctx,cached-ctx,cached-shard,cached-noring,local,fill,pinned,per-p,swap,increment,uuid4-pool,uuid7-pool" + peers, measureCost},
 	{"latency", contender.Standard, "noop,mutex,atomicnode,cached-noring,cached,local,uuid4-pool,uuid7-pool" + peers, measureLatency},
 	{"sustained", contender.Standard, steps + "cached-128,local-128,fill-128" + peers, measureSustained},
 	{"burst", contender.Seconds, "cached,local,fill", measureBurst},

@@ -78,6 +78,10 @@ func TestSmoke(t *testing.T) {
 			t.Errorf("not benchstat input: %q", line)
 		}
 	}
+	rates := regexp.MustCompile(`(?m)^BenchmarkRates/\S+=\d+`).FindAllString(string(read(t, dir, "bench.txt")), -1)
+	if len(rates) == 0 || !slices.IsSorted(rates) {
+		t.Errorf("the results are in no fixed order: %q", rates)
+	}
 }
 
 func TestProfile(t *testing.T) {

@@ -39,6 +39,12 @@ func (r rate) schedule(round time.Duration) load.Schedule {
 	if r != flatOut {
 		s.Interval = time.Second / time.Duration(r)
 	}
+	switch {
+	case r >= 1_000_000: // firn changes to the coarse clock within 200,000 calls
+		s.WarmUp += round * time.Duration(7_000_000/r)
+	case r != flatOut && r <= 10_000: // long enough to hold the reading that firn takes every 128 ms
+		s.Length = 5 * round
+	}
 	return s
 }
 
@@ -71,15 +77,13 @@ func measureRates(o *options, contenders []contender.Contender, r *report) error
 		}
 		result := cmp.Or(results[key], new(rateResult))
 		results[key] = result
-		return o.with(c, layout, o.cores, func(in *contender.Instance) error {
-			if err := result.addRound(o, in, at); err != nil {
-				return err
-			}
-			last := len(result.alone) - 1
-			r.benchmark(fmt.Sprintf("Rates/contender=%s/rate=%d", c.Name, at), o.cores, 1, fmt.Sprintf("%.2f alone-ns\t%.2f spread-ns\t%.2f background-ns",
-				result.alone[last], result.spread[last], result.background[last]))
-			return nil
-		})
+		if err := result.addRound(o, at, func(use func(*contender.Instance) error) error { return o.with(c, layout, o.cores, use) }); err != nil {
+			return err
+		}
+		last := len(result.alone) - 1
+		r.benchmark(fmt.Sprintf("Rates/contender=%s/rate=%d", c.Name, at), o.cores, 1, fmt.Sprintf("%.2f alone-ns\t%.2f spread-ns\t%.2f background-ns",
+			result.alone[last], result.spread[last], result.background[last]))
+		return nil
 	})
 	if err != nil {
 		return err
@@ -87,32 +91,42 @@ func measureRates(o *options, contenders []contender.Contender, r *report) error
 	return r.writeRates(contenders, results)
 }
 
-func (result *rateResult) addRound(o *options, in *contender.Instance, at rate) error {
+// addRound takes each figure from a generator of its own, which fresh provides, so that no
+// contender profits from what an earlier load has started.
+func (result *rateResult) addRound(o *options, at rate, fresh func(use func(*contender.Instance) error) error) error {
 	each := func(d time.Duration, u load.Usage) float64 { return float64(d) / float64(u.Calls) }
 	s := at.schedule(o.round)
-	if at == flatOut {
+	var alone, background float64
+	err := fresh(func(in *contender.Instance) error {
+		if at != flatOut {
+			// The background is always taken from a caller that spins, since each sleep
+			// costs the runtime more than a hundred calls do.
+			u, err := load.Alone(in.Caller(), s)
+			alone, background = each(u.InCalls, u), each(u.Elsewhere, u)
+			return err
+		}
 		// With no waiting to leave out, all the CPU of the process counts.
-		spread, err := load.Spread(in, o.cores, s)
 		crew := load.NewCrew(in, 1)
 		_, warmErr := crew.Run(o.round)
 		before, beforeErr := load.ProcessCPU()
 		t, runErr := crew.Run(o.round)
 		after, afterErr := load.ProcessCPU()
-		result.alone = append(result.alone, float64(after-before)/float64(t.IDs))
-		result.spread, result.background = append(result.spread, each(spread.InCalls, spread)), append(result.background, 0)
-		return errors.Join(err, warmErr, beforeErr, runErr, afterErr)
+		alone = float64(after-before) / float64(t.IDs)
+		return errors.Join(warmErr, beforeErr, runErr, afterErr)
+	})
+	inLanes := func(lanes int) (cost float64) {
+		err = cmp.Or(err, fresh(func(in *contender.Instance) error {
+			u, err := load.Spread(in, lanes, s)
+			cost = each(u.InCalls, u)
+			return err
+		}))
+		return cost
 	}
-
-	// The background is always taken from a caller that spins, since each sleep
-	// costs the runtime more than a hundred calls do.
-	alone, err := load.Alone(in.Caller(), s)
-	result.background = append(result.background, each(alone.Elsewhere, alone))
-	if s.Sleep = at == coldRate; s.Sleep && err == nil {
-		alone, err = load.Spread(in, 1, s)
+	if s.Sleep = at == coldRate; s.Sleep {
+		alone = inLanes(1)
 	}
-	spread, spreadErr := load.Spread(in, o.cores, s)
-	result.alone, result.spread = append(result.alone, each(alone.InCalls, alone)), append(result.spread, each(spread.InCalls, spread))
-	return cmp.Or(err, spreadErr)
+	result.alone, result.spread, result.background = append(result.alone, alone), append(result.spread, inLanes(o.cores)), append(result.background, background)
+	return err
 }
 
 // background returns a contender's CPU outside the calls, less that of noop. It is
@@ -142,10 +156,10 @@ func (results rateResults) cost(name string, at rate, spread bool) float64 {
 func (r *report) writeRates(contenders []contender.Contender, results rateResults) error {
 	o := r.o
 	r.paragraph("## The cost by rate")
-	r.paragraph("Nanoseconds of CPU for an ID, background included: medians of %s of %v, on `%v`, and flat out on `%v`. "+
+	r.paragraph("Nanoseconds of CPU for an ID, background included: medians of %s of %v to %v, on `%v`, and flat out on `%v`. "+
 		"Each call is timed, less what `noop` takes. At %v IDs/s the caller sleeps between calls, so caches are cold; at higher rates it spins. "+
-		"In brackets is how many times as cheap as bwmarrin that is.",
-		count(o.rounds, "interleaved round"), 2*o.round, o.layoutOr(contender.Standard), o.layoutOr(contender.Wide), coldRate)
+		"In brackets is the speed as a multiple of bwmarrin's.",
+		count(o.rounds, "interleaved round"), flatOut.schedule(o.round).Length, coldRate.schedule(o.round).Length, o.layoutOr(contender.Standard), o.layoutOr(contender.Wide), coldRate)
 	table := func(title string, cell func(name string, at rate) string) {
 		rows := [][]string{{title}}
 		for _, at := range rates {
@@ -174,9 +188,14 @@ func (r *report) writeRates(contenders []contender.Contender, results rateResult
 			cost := results.cost(name, at, shape.spread)
 			return fmt.Sprintf("%s (%s)", number(cost), withUnit(results.cost("bwmarrin", at, shape.spread)/max(cost, 0.01), "x"))
 		})
+		if results[rateKey{"sketch", flatOut}] != nil {
+			table("speed as a share of the sketch's", func(name string, at rate) string {
+				return withUnit(100*results.cost("sketch", at, shape.spread)/max(results.cost(name, at, shape.spread), 0.01), "%")
+			})
+		}
 		var lines []chart.Series
-		for _, c := range o.forLines(contenders, "atomicnode", "cached", "bwmarrin", "sonyflake", "xid", "ulid", "uuid4", "uuid7") {
-			s := chart.Series{Name: c.Name, Dashed: c.Kind == contender.Peer}
+		for _, c := range o.forLines(contenders, "atomicnode", "cached", "sketch", "bwmarrin", "sonyflake", "xid", "ulid", "uuid7") {
+			s := chart.Series{Name: c.Name, Dashed: c.Kind != contender.Firn}
 			for _, at := range rates {
 				s.Values = append(s.Values, results.cost(c.Name, at, shape.spread))
 			}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -19,9 +20,9 @@ import (
 type report struct {
 	o         *options
 	started   time.Time
-	body      strings.Builder // Markdown
-	benchstat strings.Builder
-	took      map[string]bool // the contenders that took part
+	body      strings.Builder   // Markdown
+	benchstat map[string]string // the lines of each benchmark, by its name
+	took      map[string]bool   // the contenders that took part
 
 	// What ratios are taken from. A section that did not run leaves nil.
 	cost      map[costKey]sample
@@ -29,7 +30,7 @@ type report struct {
 }
 
 func newReport(o *options) *report {
-	return &report{o: o, started: time.Now(), took: map[string]bool{}}
+	return &report{o: o, started: time.Now(), took: map[string]bool{}, benchstat: map[string]string{}}
 }
 
 func (r *report) introduce(contenders []contender.Contender) {
@@ -75,7 +76,7 @@ func (r *report) table(textColumns int, rows [][]string) {
 
 // benchmark adds a line in the format of go test -bench.
 func (r *report) benchmark(name string, procs int, iterations int64, figures string) {
-	fmt.Fprintf(&r.benchstat, "Benchmark%s-%d\t%d\t%s\n", name, min(procs, r.o.cores), iterations, figures)
+	r.benchstat[name] += fmt.Sprintf("Benchmark%s-%d\t%d\t%s\n", name, min(procs, r.o.cores), iterations, figures)
 }
 
 // write saves the report and the benchstat input, and copies the report to w.
@@ -87,11 +88,14 @@ func (r *report) write(w io.Writer) error {
 	r.writeContenders()
 	text := strings.TrimSpace(r.body.String()) + "\n"
 
-	header := fmt.Sprintf("goos: %s\ngoarch: %s\npkg: github.com/firn-id/firn/bench\ncpu: %s\n", runtime.GOOS, runtime.GOARCH, cpuModel())
+	figures := fmt.Sprintf("goos: %s\ngoarch: %s\npkg: github.com/firn-id/firn/bench\ncpu: %s\n", runtime.GOOS, runtime.GOARCH, cpuModel())
+	for _, name := range slices.Sorted(maps.Keys(r.benchstat)) { // not in the order of the rounds, which is shuffled
+		figures += r.benchstat[name]
+	}
 	_, err := io.WriteString(w, text)
 	return errors.Join(err,
 		os.WriteFile(filepath.Join(r.o.out, "report.md"), []byte(text), 0o666),
-		os.WriteFile(filepath.Join(r.o.out, "bench.txt"), []byte(header+r.benchstat.String()), 0o666))
+		os.WriteFile(filepath.Join(r.o.out, "bench.txt"), []byte(figures), 0o666))
 }
 
 func (r *report) writeSetting() {

@@ -53,17 +53,17 @@ func (f *filler) push(b block) bool { return f.ring != nil && f.ring.TryPush(b) 
 // It leaves the cursor to callers that are waiting for it.
 func (g *Generator) restock(int64) {
 	f := &g.filler
-	if f.ring == nil || f.asked.Load() == 0 || g.engine.Contended() {
+	if f.ring == nil || f.asked.Load() == 0 || g.front.Engine.Contended() {
 		return
 	}
 	want := int(min(f.asked.Swap(0), int64(f.ring.Cap())))
 	for range want - f.ring.Len() {
-		cur, now, size := g.engine.Cursor(), g.clock.Coarse(), f.size.Load()
+		cur, now, size := g.front.Engine.Cursor(), g.front.Clock.Coarse(), f.size.Load()
 		if now == clock.Parked {
 			return
 		}
 		g.unserved.Add(size) // first, so that Stats never counts too many
-		run, ok := g.engine.TryTake(cur, now, size)
+		run, ok := g.front.Engine.TryTake(cur, now, size)
 		g.unserved.Sub(size - run.Len)
 		if !ok || !f.push(newBlock(run)) {
 			return

@@ -17,11 +17,9 @@ import (
 	"sync"
 	"unsafe"
 
-	"go.uber.org/atomic"
 	"golang.org/x/sys/cpu"
 
 	"github.com/firn-id/firn"
-	"github.com/firn-id/firn/clock"
 	"github.com/firn-id/firn/internal/engine"
 	"github.com/firn-id/firn/internal/settings"
 	"github.com/firn-id/firn/internal/word"
@@ -30,15 +28,15 @@ import (
 
 // A Generator is a firn.Generator. Its methods are safe for concurrent use.
 type Generator struct {
-	// Every call reads the first bytes, if only to check for nil, so they have a
-	// shard's worth of room to themselves. That also aligns the shards.
-	fixed
-	_      [shardSize - unsafe.Sizeof(fixed{})]byte
+	// Callers only read these two, or nearly so. Their size aligns the shards.
+	front  engine.Front
+	timing timing
+	_      [shardSize - (unsafe.Sizeof(engine.Front{})+unsafe.Sizeof(timing{}))%shardSize]byte
 	shards [maxShards]shard // indexed by P
 	filler filler
 
 	_        cpu.CacheLinePad
-	busyAt   word.Int64 // the millisecond of the latest sign of load
+	sharing  sharing
 	unserved word.Int64 // IDs that were minted and are in the ring, or were dropped
 	_        cpu.CacheLinePad
 
@@ -46,14 +44,6 @@ type Generator struct {
 		sync.Mutex
 		issued uint64 // the most that Stats has reported
 	}
-}
-
-// fixed is the part of a Generator that callers only read, or nearly so.
-type fixed struct {
-	clock    *clock.Clock
-	engine   *engine.Engine
-	counting atomic.Bool // there have been signs of load lately, so no call is quiet
-	timing   timing
 }
 
 // New leases a worker and returns a generator, which must be closed. ctx bounds
@@ -66,27 +56,26 @@ func New(ctx context.Context, cfg firn.Config) (*Generator, error) {
 		return nil, err
 	}
 	s.Grain = grain(&s)
-	g := &Generator{fixed: fixed{timing: newTiming(&s)}}
+	g := &Generator{timing: newTiming(&s)}
 	g.filler.init(s.RingSize)
-	if g.engine, err = engine.Start(ctx, s, g.restock); err != nil {
+	if err := g.front.Start(ctx, s, g.restock); err != nil {
 		return nil, err
 	}
-	g.clock = g.engine.Clock
 	return g, nil
 }
 
 // Fill sets ids to new IDs in ascending order, at a fraction of the cost of a
 // Next for each. MaxWait bounds each stall, not the whole call. If Fill fails it
 // zeroes ids.
-func (g *Generator) Fill(ids []firn.ID) error { return g.engine.Fill(ids) }
+func (g *Generator) Fill(ids []firn.ID) error { return g.front.Engine.Fill(ids) }
 
 // Err says, without blocking, why Next would fail now; nil if it would not.
 // Blocks that are already minted may still be served for a moment.
-func (g *Generator) Err() error { return g.engine.Err() }
+func (g *Generator) Err() error { return g.front.Engine.Err() }
 
 // Stats describes the generator.
 func (g *Generator) Stats() firn.Stats {
-	s := g.engine.Stats()
+	s := g.front.Engine.Stats()
 	g.shown.Lock()
 	defer g.shown.Unlock()
 	g.shown.issued = max(g.shown.issued, s.Issued-min(uint64(g.unserved.Load()), s.Issued))
@@ -97,4 +86,4 @@ func (g *Generator) Stats() firn.Stats {
 // Close gives the workers back, within MaxWait. Later calls of Next, also a
 // Local's, return firn.ErrClosed. If Close fails no ID is at risk: the workers
 // just stay taken until their marks pass.
-func (g *Generator) Close() error { return g.engine.Close() }
+func (g *Generator) Close() error { return g.front.Engine.Close() }

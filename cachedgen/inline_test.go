@@ -15,7 +15,8 @@ func TestNextInlinesIntoItsCallers(t *testing.T) {
 	for _, call := range []string{
 		"cachedgen.(*Generator).Next", "cachedgen.(*Local).Next", "cachedgen.(*block).take",
 		"atomicnode.(*Node).Next", "cursor.(*Cursor).Peek", "cursor.(*Cursor).Advance",
-		"cachedgen.(*Generator).hot", "atomicnode.(*Node).next", "firn.Layout.WithShard",
+		"cachedgen.(*Generator).NextContext", "atomicnode.(*Node).NextContext", "cursor.(*Cursor).Quiet",
+		"cachedgen.(*Generator).next", "atomicnode.(*Node).next", "firn.Layout.WithShard",
 	} {
 		if !strings.Contains(string(out), "inlining call to "+call+"\n") {
 			t.Errorf("%s does not inline; see go build -gcflags=-m=2", call)

@@ -30,7 +30,7 @@ func (*noCopy) Lock()   {}
 func (*noCopy) Unlock() {}
 
 // Local returns a new Local.
-func (g *Generator) Local() *Local { return &Local{clock: g.clock, g: g} }
+func (g *Generator) Local() *Local { return &Local{clock: g.front.Clock, g: g} }
 
 // Next returns an ID larger than any that l has returned.
 func (l *Local) Next() (firn.ID, error) {
@@ -50,8 +50,8 @@ func (l *Local) Next() (firn.ID, error) {
 // may be older than the last.
 func (l *Local) refill() uint64 {
 	g := l.g
-	coarse, cur := l.clock.Coarse(), g.engine.Cursor()
-	now, ok := g.engine.Now(cur)
+	coarse, cur := l.clock.Coarse(), g.front.Engine.Cursor()
+	now, ok := g.front.Engine.Now(cur)
 	m := moment{coarse, now}
 	if ok && l.fit(m, &g.timing) {
 		l.open(coarse)
@@ -66,7 +66,7 @@ func (l *Local) refill() uint64 {
 			return l.next
 		}
 	}
-	run, err := g.engine.TakeAt(context.Background(), cur, now, ok, n.size)
+	run, err := g.front.Engine.TakeAt(context.Background(), cur, now, ok, n.size)
 	l.load(newBlock(run))
 	l.err = err
 	return l.next

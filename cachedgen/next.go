@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/clock"
+	"github.com/firn-id/firn/internal/engine"
 	"github.com/firn-id/firn/internal/engine/cursor"
 	"github.com/firn-id/firn/internal/inline"
 )
@@ -11,71 +13,70 @@ import (
 // A call goes one of three ways, by the rate:
 //
 //   - quiet: it takes the exact time and one position from the cursor;
-//   - counted: it takes the exact time and an ID from its P's block;
+//   - counted, while several Ps would compete for that: it takes the exact time and an ID from
+//     its P's block;
 //   - hot: it takes the ID from the block while the coarse clock has not moved.
 
 // Next returns a new ID. It waits, up to MaxWait, only if the rate of all its
 // workers or the reservation is used up.
-func (g *Generator) Next() (firn.ID, error) { return g.hot(context.Background()) }
+func (g *Generator) Next() (firn.ID, error) { return g.next(context.Background(), false) }
 
 // NextContext is Next, except that it fails once ctx has ended.
-func (g *Generator) NextContext(ctx context.Context) (firn.ID, error) {
-	if err := ctx.Err(); err != nil {
-		return 0, err
-	}
-	return g.hot(ctx)
-}
+func (g *Generator) NextContext(ctx context.Context) (firn.ID, error) { return g.next(ctx, true) }
 
-func (g *Generator) hot(ctx context.Context) (firn.ID, error) {
+func (g *Generator) next(ctx context.Context, mayEnd bool) (firn.ID, error) {
 	return inline.Call(func() (firn.ID, error) {
-		p := g.pinHot()
-		if uint(p) < maxShards {
-			if s := &g.shards[p]; s.checked == g.clock.Coarse() && s.next < s.stop {
-				id := s.take()
-				g.unpin(p)
-				return id, nil
+		if mayEnd {
+			if err := ctx.Err(); err != nil {
+				return 0, err
 			}
 		}
-		g.unpin(p)
-		if g.counting.Load() {
+		if g.front.Busy() {
+			p := g.pinHot()
+			if uint(p) < maxShards {
+				if s := &g.shards[p]; s.checked == g.front.Clock.Coarse() && s.next < s.stop {
+					id := s.take()
+					g.unpin(p)
+					return id, nil
+				}
+			}
+			g.unpin(p)
 			return g.counted(ctx)
 		}
-		return g.quiet(ctx)
+		id, count := g.front.Cursor().Quiet()
+		if count%engine.SampleEvery == 0 {
+			return g.probe(ctx, id)
+		}
+		return firn.ID(id), nil
 	})
 }
 
-// probeEvery is the distance between the positions at which quiet calls look for
-// signs of load. Two in one millisecond start the counting. At lower rates a new block
-// each millisecond would cost more than sharing the cursor does.
-const probeEvery = 256
-
-// quiet leaves the shards alone. A caller that comes seldom finds nothing in its
-// caches, so this is as little code and memory as can make an ID.
-func (g *Generator) quiet(ctx context.Context) (firn.ID, error) {
-	cur := g.engine.Cursor()
-	now, ok := cur.Time.Now()
-	if !ok {
-		return g.counted(ctx)
-	}
-	if position, ok := cur.Peek(now); ok && position%probeEvery != 0 && cur.Advance(position) {
-		return firn.ID(cur.ID(position)), nil
-	}
-	id, position := cur.Step(now)
+// probe follows a quiet call that has no ID, or one that is a sample of all.
+func (g *Generator) probe(ctx context.Context, id int64) (firn.ID, error) {
 	if id == 0 {
 		return g.counted(ctx)
 	}
-	if position%probeEvery == 0 && g.busyAt.Swap(milliOf(now)) == milliOf(now) {
-		g.counting.Store(true)
+	if now, ok := g.front.Engine.Now(g.front.Engine.Cursor()); ok {
+		p := g.pin()
+		g.unpin(p)
+		g.sharing.sample(milliOf(now), p)
+		g.front.Engine.Count(now, engine.SampleEvery)
+		g.choose(moment{g.front.Clock.Coarse(), now})
 	}
 	return firn.ID(id), nil
 }
 
-// counted goes by the rate of this P.
+// choose says whether the calls that follow are quiet.
+func (g *Generator) choose(m moment) {
+	g.front.SetBusy(m.coarse != clock.Parked || g.sharing.shared(milliOf(m.now)))
+}
+
+// counted goes by the rate of this P. It also serves whatever the other ways refuse.
 func (g *Generator) counted(ctx context.Context) (firn.ID, error) {
-	coarse, cur := g.clock.Coarse(), g.engine.Cursor()
-	now, ok := g.engine.Now(cur)
+	coarse, cur := g.front.Clock.Coarse(), g.front.Engine.Cursor()
+	now, ok := g.front.Engine.Now(cur)
 	if !ok {
-		run, err := g.engine.Take(ctx, 1, nil)
+		run, err := g.front.Engine.Take(ctx, 1, nil)
 		return firn.ID(run.First), err
 	}
 	m, n := moment{coarse, now}, need{size: 1}
@@ -93,24 +94,14 @@ func (g *Generator) counted(ctx context.Context) (firn.ID, error) {
 	}
 	g.unpin(p)
 	g.report(n, now)
-
-	idle := milliOf(now) - g.busyAt.Load()
+	g.choose(m)
 	if n.size > 1 {
-		if idle != 0 {
-			g.busyAt.Store(milliOf(now))
-		}
-		if !g.counting.Load() {
-			g.counting.Store(true)
-		}
 		return g.refill(ctx, cur, m, n.size)
-	}
-	if max(idle, -idle) > g.timing.forget && g.counting.Load() {
-		g.counting.Store(false)
 	}
 	if id, _ := cur.Step(now); id != 0 {
 		return firn.ID(id), nil
 	}
-	run, err := g.engine.TakeAt(ctx, cur, now, true, 1)
+	run, err := g.front.Engine.TakeAt(ctx, cur, now, true, 1)
 	return firn.ID(run.First), err
 }
 
@@ -119,7 +110,7 @@ func (g *Generator) report(n need, now int64) {
 		g.unserved.Add(n.unused)
 	}
 	if n.calls > 0 {
-		g.engine.Count(now, n.calls)
+		g.front.Engine.Count(now, n.calls)
 	}
 }
 
@@ -129,12 +120,12 @@ func (g *Generator) refill(ctx context.Context, cur *cursor.Cursor, m moment, si
 		g.unserved.Sub(b.len())
 		return g.serve(b), nil
 	}
-	run, ok := g.engine.TryTake(cur, m.now, size)
+	run, ok := g.front.Engine.TryTake(cur, m.now, size)
 	if !ok {
 		// Of many callers that wait, the first on each P mints for the rest.
 		var id firn.ID
 		var err error
-		run, err = g.engine.Take(ctx, size, func() bool { id = g.fromShard(); return id != 0 })
+		run, err = g.front.Engine.Take(ctx, size, func() bool { id = g.fromShard(); return id != 0 })
 		if run.Len == 0 {
 			return id, err
 		}
@@ -144,8 +135,8 @@ func (g *Generator) refill(ctx context.Context, cur *cursor.Cursor, m moment, si
 
 // fromShard returns an ID from this P's block, or zero.
 func (g *Generator) fromShard() (id firn.ID) {
-	coarse := g.clock.Coarse()
-	now, ok := g.engine.Now(g.engine.Cursor())
+	coarse := g.front.Clock.Coarse()
+	now, ok := g.front.Engine.Now(g.front.Engine.Cursor())
 	s, p := g.pinShard()
 	if ok && s != nil && s.fit(moment{coarse, now}, &g.timing) {
 		id = s.take()

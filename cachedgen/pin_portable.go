@@ -23,7 +23,7 @@ func (g *Generator) pin() (p int) {
 // pinHot is pin for the hot path, which has no use for a shard unless the coarse
 // clock runs.
 func (g *Generator) pinHot() int {
-	if g.clock.Coarse() == clock.Parked {
+	if g.front.Clock.Coarse() == clock.Parked {
 		return maxShards
 	}
 	return g.pin()

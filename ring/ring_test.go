@@ -109,23 +109,3 @@ func TestFalseMeansFullOrEmpty(t *testing.T) {
 	}
 	wg.Wait()
 }
-
-func BenchmarkPushPop(b *testing.B) {
-	r := ring.New[int](1024)
-	b.RunParallel(func(pb *testing.PB) {
-		for pb.Next() {
-			r.TryPush(1)
-			r.TryPop()
-		}
-	})
-}
-
-func BenchmarkChannelPushPop(b *testing.B) {
-	c := make(chan int, 1024)
-	b.RunParallel(func(pb *testing.PB) {
-		for pb.Next() {
-			c <- 1
-			<-c
-		}
-	})
-}

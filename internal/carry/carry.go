@@ -12,8 +12,11 @@ package carry
 import (
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
+	"unsafe"
 
+	"github.com/firn-id/firn/internal/inline"
 	"github.com/firn-id/firn/internal/word"
 )
 
@@ -32,22 +35,22 @@ const (
 	// clock may be from a time that it bears out.
 	slack = 30 * time.Microsecond
 
-	point = 32      // fractional bits of a rate
 	never = 1 << 63 // added to a count, gives one that is centuries away
 )
 
 // A Clock carries a reading on. The zero value never does. Its methods are safe
 // for concurrent use.
 type Clock struct {
-	started, cycles bool // whether there is a counter, and it is the processor's
+	// These four are all that At reads, so they come first. They are written under mu. A
+	// writer changes from before and after the others, so a reader that finds it unchanged
+	// has a matching set.
+	from  word.Uint64   // the count at the latest look at the wall clock
+	at    word.Uint64   // the time then, on the scale
+	rate  atomic.Uint32 // the scale's units a count, fixed-point
+	reach atomic.Uint32 // Reach in counts
 
-	// These four are written under mu and read by anybody. A writer changes from
-	// before and after the others, so a reader that finds it unchanged has a
-	// matching set.
-	from  word.Uint64 // the count at the latest look at the wall clock
-	at    word.Int64  // the time then
-	rate  word.Uint64 // nanoseconds a count, fixed-point
-	reach word.Uint64 // Reach in counts
+	started, cycles bool  // whether there is a counter, and it is the processor's
+	Scale           Scale // must be set before the clock is shared
 
 	mu struct {
 		sync.Mutex
@@ -55,6 +58,14 @@ type Clock struct {
 		rate float64 // from the sample before last to last
 	}
 }
+
+// For assembly that does what At does.
+const (
+	FromOffset, AtOffset    = unsafe.Offsetof(Clock{}.from), unsafe.Offsetof(Clock{}.at)
+	RateOffset, ReachOffset = unsafe.Offsetof(Clock{}.rate), unsafe.Offsetof(Clock{}.reach)
+	// Point is how many bits of a rate are its fraction, which leaves room for a counter of 1 MHz.
+	Point = 22
+)
 
 // A sample is a reading that was taken at some count from before to after.
 type sample struct {
@@ -78,56 +89,77 @@ func (c *Clock) Start() { c.started, c.cycles = true, Cycles() }
 func (c *Clock) Count() uint64 {
 	switch {
 	case c.cycles:
-		return readCycles()
+		return ReadCycles()
 	case c.started:
 		return uint64(time.Since(origin))
 	}
 	return 0
 }
 
-// Now returns the time, or false if Set needs a new reading. The time trails the
-// real one by about as long as a reading takes, so it can step back that far.
+// Now returns the time in Unix nanoseconds, or false if Set needs a new reading. The time
+// trails the real one by about as long as a reading takes, so it can step back that far.
 func (c *Clock) Now() (int64, bool) {
-	if c.cycles {
-		if now, ok := c.timeAt(readCycles()); ok {
-			return now, true
+	for {
+		var count uint64
+		if c.cycles {
+			count = ReadCycles()
+		} else {
+			count = c.Count()
 		}
-	} else if !c.started {
-		return 0, false
-	} else if now, ok := c.timeAt(uint64(time.Since(origin))); ok {
-		return now, true
+		if now, ok := c.timeAt(count); ok || !c.Look() {
+			return now, ok
+		}
 	}
-	return c.look()
 }
 
 func (c *Clock) timeAt(count uint64) (int64, bool) {
-	from := c.from.Load()
-	gone := count - from // huge if the counter has jumped back
-	return c.at.Load() + int64(gone*c.rate.Load()>>point), gone < c.reach.Load() && from == c.from.Load()
+	return inline.Call(func() (int64, bool) {
+		at, ok := c.At(count)
+		return c.Scale.nanos(at), ok
+	})
 }
 
-// look carries the time on for another Reach if the wall clock bears it out. A
-// caller that comes seldom finds all this code out of its caches, and a reading
-// for Set would cost it several times as much.
-func (c *Clock) look() (int64, bool) {
-	if !c.mu.TryLock() {
-		return 0, false
+// At returns the time on the scale at a count that has just been read, or false if it is
+// time for a Look.
+func (c *Clock) At(count uint64) (uint64, bool) {
+	from := c.from.Load()
+	gone := count - from // huge if the counter has jumped back
+	at, reach := c.at.Load()+gone*uint64(c.rate.Load())>>Point, uint64(c.reach.Load())
+	if from != c.from.Load() {
+		reach = 0
 	}
-	wall := time.Now().UnixNano()
-	ok := c.confirmLocked(wall, c.Count())
+	return at, gone < reach
+}
+
+// Look carries the time on for another Reach if the wall clock bears it out. If not, Set needs
+// a new reading. A caller that comes seldom finds all code out of its caches, and such a
+// reading would cost it several times as much.
+func (c *Clock) Look() bool {
+	if !c.started || !c.mu.TryLock() {
+		return false
+	}
+	wall := wallClock()
+	var count uint64
+	if c.cycles {
+		count = ReadCycles()
+	} else {
+		count = c.Count()
+	}
+	ok := c.confirmLocked(wall, count)
 	c.mu.Unlock()
-	return wall, ok
+	return ok
 }
 
 // confirmLocked takes a reading of the wall clock and a count that followed it.
 func (c *Clock) confirmLocked(wall int64, count uint64) bool {
 	gone := count - c.from.Load()
-	off := time.Duration(wall - c.at.Load() - int64(gone*c.rate.Load()>>point))
-	if gone >= c.reach.Load()*uint64(Term/Reach) || off.Abs() > slack || wall-c.mu.last.now > int64(Term-Reach) {
+	off := wall - c.Scale.nanos(c.at.Load()+gone*uint64(c.rate.Load())>>Point)
+	if gone >= uint64(c.reach.Load())*uint64(Term/Reach) || uint64(off+int64(slack)) > 2*uint64(slack) ||
+		wall-c.mu.last.now > int64(Term-Reach) || wall < c.Scale.epoch {
 		return false
 	}
 	c.from.Store(count + never)
-	c.at.Store(wall)
+	c.at.Store(c.Scale.units(wall))
 	c.from.Store(count)
 	return true
 }
@@ -161,10 +193,13 @@ func (c *Clock) setLocked(s sample) {
 	rate := min(measured, earlier)
 
 	c.from.Store(s.after + never)
-	if math.Abs(measured-earlier) < rate*tolerance && float64(s.after-s.before)*rate < float64(slack) {
-		c.at.Store(s.now)
-		c.rate.Store(uint64(rate * (1 << point)))
-		c.reach.Store(uint64(float64(Reach) / rate))
+	if math.Abs(measured-earlier) >= rate*tolerance || float64(s.after-s.before)*rate >= float64(slack) || s.now < c.Scale.epoch {
+		return
+	}
+	if units, reach := rate/c.Scale.unit()*(1<<Point), float64(Reach)/rate; 0 < units && max(units, reach) < math.MaxUint32 {
+		c.at.Store(c.Scale.units(s.now))
+		c.rate.Store(uint32(units))
+		c.reach.Store(uint32(reach))
 		c.from.Store(s.after)
 	}
 }

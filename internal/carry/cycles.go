@@ -27,6 +27,6 @@ var Cycles = sync.OnceValue(func() bool {
 	})
 })
 
-// readCycles does not wait for earlier instructions, so its count may be some
-// nanoseconds early.
-func readCycles() uint64
+// ReadCycles may be called only if Cycles is true. It does not wait for earlier instructions,
+// so its count may be some nanoseconds early.
+func ReadCycles() uint64

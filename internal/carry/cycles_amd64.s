@@ -2,8 +2,8 @@
 
 #include "textflag.h"
 
-// func readCycles() uint64
-TEXT ·readCycles(SB), NOSPLIT, $0-8
+// func ReadCycles() uint64
+TEXT ·ReadCycles(SB), NOSPLIT, $0-8
 	RDTSC
 	SHLQ $32, DX
 	ORQ  DX, AX

@@ -5,4 +5,5 @@ package carry
 // Cycles reports whether the processor's counter is used.
 func Cycles() bool { return false }
 
-func readCycles() uint64 { return 0 }
+// ReadCycles may be called only if Cycles is true.
+func ReadCycles() uint64 { return 0 }

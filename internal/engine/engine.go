@@ -71,6 +71,7 @@ type Engine struct {
 		stalled   bool      // a caller is waiting for extras
 		growAfter time.Time // the end of the pause after an attempt to grow brought nothing
 
+		room          *cursor.Cursor // for the next cursor, and never used so far
 		retired       *cursor.Cursor // the cursor before this one, whose count may still be settling
 		issued, shown uint64         // by the cursors before retired; the most that Stats has reported
 	}
@@ -105,9 +106,9 @@ func (s signal) wait(ctx context.Context, d time.Duration) bool {
 	return ctx.Err() == nil
 }
 
-// Start leases a worker and starts the background work. ctx bounds the start
-// only. onTick, if not nil, is called once a period while the coarse clock runs.
-func Start(ctx context.Context, s settings.Settings, onTick func(now int64)) (*Engine, error) {
+// start leases a worker and starts the background work. ctx bounds the start only. first is
+// room for a cursor. onTick, if not nil, is called once a period while the coarse clock runs.
+func start(ctx context.Context, s settings.Settings, first *cursor.Cursor, onTick func(now int64)) (*Engine, error) {
 	if err := s.CheckStore(); err != nil {
 		return nil, err
 	}
@@ -123,7 +124,7 @@ func Start(ctx context.Context, s settings.Settings, onTick func(now int64)) (*E
 	e.ctx, e.cancel = context.WithCancel(context.Background())
 	e.cursor.Store(cursor.Sealed(s.Spec))
 	e.sampling.Store(s.MaxWorkers == 1)
-	e.mu.changed, e.mu.retired = make(chan struct{}), e.Cursor()
+	e.mu.changed, e.mu.retired, e.mu.room = make(chan struct{}), e.Cursor(), first
 	e.Clock = clock.New(clock.Options{
 		Wall: s.Clock, Period: s.Period, Grain: s.Grain, OnRollback: s.OnRollback, MaxSkew: s.MaxSkew,
 		OnStep: e.onStep, OnTick: onTick,

@@ -15,8 +15,8 @@ import (
 	"github.com/firn-id/firn/store/memstore"
 )
 
-// start starts an engine on worker 7, with a clock that is shift ahead.
-func start(t *testing.T, store firn.Store, shift time.Duration) *Engine {
+// startOn starts an engine on worker 7, with a clock that is shift ahead.
+func startOn(t *testing.T, store firn.Store, shift time.Duration) *Engine {
 	spec, _ := firn.ParseLayout("twitter,epoch=1999-01-01")
 	s, err := settings.Resolve(t.Context(), firn.Config{
 		Store: store, Layout: spec, Workers: "7", MaxSkew: -1, Logger: slog.New(slog.DiscardHandler),
@@ -25,7 +25,7 @@ func start(t *testing.T, store firn.Store, shift time.Duration) *Engine {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e, err := Start(t.Context(), s, nil)
+	e, err := start(t.Context(), s, new(cursor.Cursor), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +35,7 @@ func start(t *testing.T, store firn.Store, shift time.Duration) *Engine {
 
 func TestACallerThatWasHeldUpIsNotBusy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		e, delays := start(t, memstore.New(), 0), 3
+		e, delays := startOn(t, memstore.New(), 0), 3
 		heldUp := func() clock.Reading {
 			r := e.Clock.Read()
 			if delays--; delays >= 0 { // while others go on
@@ -57,9 +57,9 @@ func TestACallerThatWasHeldUpIsNotBusy(t *testing.T) {
 func TestLeasingAgainMakesANewObject(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := memstore.New()
-		e := start(t, store, 0)
+		e := startOn(t, store, 0)
 		old := e.Cursor()
-		stranger := start(t, store, 4*time.Second)
+		stranger := startOn(t, store, 4*time.Second)
 		theirs, err := stranger.Take(t.Context(), 1<<12, nil)
 		if err != nil || stranger.Close() != nil {
 			t.Fatal(err)

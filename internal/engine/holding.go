@@ -83,9 +83,10 @@ func (e *Engine) reshapeLocked(next []*holding) {
 		for i, h := range next {
 			workers[i] = cursor.Worker{Number: h.Worker(), From: max(from, h.used)}
 		}
-		cur := cursor.New(spec, workers, e.limitLocked(), e.cfg.MaxLead)
+		cur := e.mu.room.Init(spec, workers, e.limitLocked(), e.cfg.MaxLead)
+		e.mu.room = new(cursor.Cursor)
 		if e.cfg.Carries {
-			cur.Time.Start()
+			cur.Carry()
 		}
 		e.cursor.Store(cur)
 	}

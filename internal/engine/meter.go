@@ -41,11 +41,12 @@ func (e *Engine) Count(now, calls int64) {
 	}
 }
 
-// SampleEvery is the distance between the positions whose callers stand for all.
+// SampleEvery is the distance between the positions, or the counts of cursor.Quiet, whose
+// callers stand for all.
 const SampleEvery = 1 << 10
 
-// Sample counts for a caller that has taken one position.
-func (e *Engine) Sample(now int64, position uint64) {
+// sample counts for a caller that has taken one position.
+func (e *Engine) sample(now int64, position uint64) {
 	if position%SampleEvery == 0 {
 		e.Count(now, SampleEvery)
 	}

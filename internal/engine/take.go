@@ -51,14 +51,14 @@ func (e *Engine) One(ctx context.Context) (firn.ID, error) {
 	cur := e.Cursor()
 	now, ok := e.Now(cur)
 	if ok {
-		if id, position := cur.Step(now); id != 0 {
-			e.Sample(now, position)
+		if id, count := cur.Step(now); id != 0 {
+			e.sample(now, count)
 			return firn.ID(id), nil
 		}
 	}
 	run, err := e.TakeAt(ctx, cur, now, ok, 1)
 	if err == nil {
-		e.Sample(now, run.Position)
+		e.sample(now, run.Position)
 	}
 	return firn.ID(run.First), err
 }

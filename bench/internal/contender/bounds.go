@@ -25,6 +25,25 @@ func (c *counter) Take(n int) (last Key, sum uint64, err error) {
 	return Key{Lo: c.n}, sum, nil
 }
 
+func openSwap(Layout, firn.Config) (*Instance, error) {
+	return &Instance{Caller: shared(new(swapped))}, nil
+}
+
+type swapped struct {
+	_ cpu.CacheLinePad
+	n atomic.Uint64
+	_ cpu.CacheLinePad
+}
+
+func (s *swapped) Take(n int) (last Key, sum uint64, err error) {
+	for n > 0 {
+		if old := s.n.Load(); s.n.CompareAndSwap(old, old+1) {
+			last.Lo, sum, n = old+1, sum+old, n-1
+		}
+	}
+	return last, sum, nil
+}
+
 func openNoop(Layout, firn.Config) (*Instance, error) {
 	return &Instance{Caller: shared(noop{})}, nil
 }

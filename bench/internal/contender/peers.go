@@ -7,7 +7,7 @@ import (
 
 	bwmarrin "github.com/bwmarrin/snowflake"
 	"github.com/firn-id/firn"
-	"github.com/firn-id/firn/bench/internal/ladder"
+	"github.com/firn-id/firn/internal/test/ladder"
 	"github.com/google/uuid"
 	"github.com/oklog/ulid/v2"
 	"github.com/rs/xid"

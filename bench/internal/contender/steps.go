@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn"
-	"github.com/firn-id/firn/bench/internal/ladder"
+	"github.com/firn-id/firn/internal/test/ladder"
 )
 
 // snowflake describes a generator with milliseconds since ladder.Epoch above

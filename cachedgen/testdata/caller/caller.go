@@ -2,16 +2,20 @@
 package caller
 
 import (
+	"context"
+
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/atomicnode"
 	"github.com/firn-id/firn/cachedgen"
 )
 
 // Call calls each Next.
-func Call(g *cachedgen.Generator, l *cachedgen.Local, n *atomicnode.Node) {
+func Call(ctx context.Context, g *cachedgen.Generator, l *cachedgen.Local, n *atomicnode.Node) {
 	_, _ = g.Next()
 	_, _ = l.Next()
 	_, _ = n.Next()
+	_, _ = g.NextContext(ctx)
+	_, _ = n.NextContext(ctx)
 }
 
 // Shard calls what follows Next on a layout with shards.

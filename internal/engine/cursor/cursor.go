@@ -8,11 +8,9 @@ import (
 	"math/bits"
 	"slices"
 	"time"
-
-	"golang.org/x/sys/cpu"
+	"unsafe"
 
 	"github.com/firn-id/firn/internal/carry"
-	"github.com/firn-id/firn/internal/inline"
 	"github.com/firn-id/firn/internal/layout"
 	"github.com/firn-id/firn/internal/word"
 )
@@ -29,27 +27,34 @@ const seal = math.MaxUint64
 // counts through the tick's IDs of all the workers in ascending order. For one
 // worker that is its position.
 type Cursor struct {
-	_       cpu.CacheLinePad
+	state
+	_ [size - unsafe.Sizeof(state{})]byte
+}
+
+// size makes the allocator start a Cursor on a cache line, and share none with it.
+const size = 320
+
+type state struct {
+	// From here to the words that Time.At reads is all that Quiet needs, in 64 bytes.
 	next    word.Uint64 // only rises; whoever moves it owns what it passed over
 	skipped word.Uint64 // how much of the cursor's way was not issued; may run ahead briefly
-	_       cpu.CacheLinePad
+	limit   word.Int64  // the first tick not reserved; raised by the holder, read by callers
+	base    int64       // bases[0]
 
-	limit word.Int64 // the first tick not reserved; raised by the holder, read by callers
-
-	shift     uint
-	tickLen   int64  // in nanoseconds
-	firstEnd  int64  // the last nanosecond of tick 0
-	window    uint64 // Peek accepts a tick whose last nanosecond is less than this far ahead
-	calm      uint64 // the same for Step; both are zero with several workers
-	timeShift uint
-	seqBits   uint
-	seqShift  uint
-	indexMask uint64
-	base      int64 // bases[0]
+	shift, timeShift, seqShift uint8
+	fraction                   uint8  // the bits below the tick in a time from Time.At
+	direct                     bool   // there is one worker, and Time goes by the processor's counter
+	calm                       uint16 // a step accepts a lead of fewer ticks than this
 
 	// Time belongs to the cursor so that a time from before the clock stepped back
 	// under Switch can never be carried over to the worker that comes after.
 	Time carry.Clock
+
+	tickLen   int64  // in nanoseconds
+	firstEnd  int64  // the last nanosecond of tick 0
+	window    uint64 // Peek accepts a tick whose last nanosecond is less than this far ahead
+	seqBits   uint
+	indexMask uint64
 
 	bases   []int64 // each worker's bits in an ID, ascending
 	perTick uint64  // the number of indexes in use
@@ -69,22 +74,28 @@ type Worker struct {
 // cannot where the sequence lies between two worker fields.
 func CanShare(spec *layout.Spec) bool { return spec.LowBits == 0 || spec.LowBits == spec.WorkerBits }
 
-// New returns a cursor of distinct workers that issues nothing from the tick limit
-// on. It starts above every ID that lies below some worker's From.
+// New is Init on a new Cursor.
 func New(spec *layout.Spec, workers []Worker, limit int64, maxLead time.Duration) *Cursor {
-	c := &Cursor{
-		shift:     spec.SeqBits + uint(bits.Len(uint(len(workers)-1))),
+	return new(Cursor).Init(spec, workers, limit, maxLead)
+}
+
+// Init makes a Cursor that was never used one of distinct workers, which issues nothing from
+// the tick limit on. It starts above every ID that lies below some worker's From.
+func (c *Cursor) Init(spec *layout.Spec, workers []Worker, limit int64, maxLead time.Duration) *Cursor {
+	c.state = state{
+		shift:     uint8(spec.SeqBits + uint(bits.Len(uint(len(workers)-1)))),
 		tickLen:   int64(spec.Tick),
 		firstEnd:  spec.StartOf(1) - 1,
-		timeShift: spec.TimeShift(),
+		timeShift: uint8(spec.TimeShift()),
 		seqBits:   spec.SeqBits,
-		seqShift:  spec.SeqShift(),
+		seqShift:  uint8(spec.SeqShift()),
 		perTick:   uint64(len(workers)) << spec.SeqBits,
 		lead:      int64(maxLead),
 		spec:      spec,
 	}
-	if len(workers) == 1 {
-		c.window, c.calm = uint64(maxLead+spec.Tick), uint64(Calm(maxLead)+spec.Tick)
+	c.Time.Scale, c.fraction = carry.NewScale(spec.Epoch, spec.Tick)
+	if len(workers) == 1 { // with several, both stay zero and accept nothing
+		c.window, c.calm = uint64(maxLead+spec.Tick), uint16(min(Calm(maxLead)/spec.Tick+1, math.MaxUint16))
 	}
 	byNumber := func(a, b Worker) int { return cmp.Compare(a.Number, b.Number) }
 	for rank, w := range slices.SortedFunc(slices.Values(workers), byNumber) {
@@ -161,48 +172,6 @@ func (c *Cursor) Issued() uint64 {
 	return at - c.start - min(c.skipped.Load(), at-c.start)
 }
 
-// Peek, Advance and ID are the steps of issuing one ID from a cursor of one
-// worker; Peek refuses any other. Each is small enough to inline.
-
-// Peek returns the next position, and whether it can be issued as it is at the time now.
-func (c *Cursor) Peek(now int64) (position uint64, ok bool) {
-	position = c.next.Load()
-	tick := int64(position >> (c.shift & 63))
-	return position, tick < c.limit.Load() && uint64(c.firstEnd+tick*c.tickLen-now) < c.window
-}
-
-// Advance takes the position that Peek returned, unless somebody else has.
-func (c *Cursor) Advance(position uint64) bool { return c.next.CompareAndSwap(position, position+1) }
-
-// ID returns the ID of a position.
-func (c *Cursor) ID(position uint64) int64 {
-	return int64(position>>(c.shift&63)<<(c.timeShift&63)|(position&c.indexMask)<<(c.seqShift&63)) | c.base
-}
-
-// Step is a short Take for one ID, which returns that ID and its position. It
-// returns zero for what it leaves to Take: several workers, a lead that is not
-// calm, a lost race and every refusal.
-func (c *Cursor) Step(now int64) (id int64, position uint64) {
-	return inline.Call(func() (int64, uint64) {
-		old := c.next.Load()
-		tick := int64(old >> (c.shift & 63))
-		if tick >= c.limit.Load() {
-			return 0, 0
-		}
-		position := old
-		left := c.firstEnd + tick*c.tickLen - now // of the cursor's tick
-		if left < 0 {
-			gone := int64(uint64(c.tickLen-1-left) / uint64(c.tickLen))
-			tick, left = tick+gone, left+gone*c.tickLen
-			position = uint64(tick)<<(c.shift&63) + c.quietStart(old+uint64(now))
-		}
-		if uint64(left) >= c.calm || tick >= c.limit.Load() || !c.move(old, position+1, 1) {
-			return 0, 0
-		}
-		return c.ID(position), position
-	})
-}
-
 // A Run is Len IDs of one tick, Step apart.
 type Run struct {
 	First, Step, Len int64
@@ -237,7 +206,7 @@ func (c *Cursor) Take(now, n int64) (Run, Refusal) {
 		index := old & c.indexMask
 		if now-run.Start >= c.tickLen {
 			run.Tick = c.spec.TickAt(now)
-			run.Start, index = c.spec.StartOf(run.Tick), c.quietStart(old+uint64(now))
+			run.Start, index = c.spec.StartOf(run.Tick), quietStart(old+uint64(now), c.seqBits)
 		}
 		switch {
 		case run.Tick > c.spec.LastTick || now <= c.firstEnd-c.tickLen:
@@ -270,15 +239,6 @@ func (c *Cursor) place(run *Run, index uint64, n int64) {
 	run.First, run.Step = run.Tick<<c.timeShift|int64(seq)<<c.seqShift|c.bases[worker], 1<<c.seqShift
 }
 
-// quietStart returns an index in the lower half of the sequence, as good as random,
-// so that the low bits of IDs spread evenly however few a tick has. It hashes seed,
-// since a random source would be a cache miss for a caller that comes seldom.
-func (c *Cursor) quietStart(seed uint64) uint64 {
-	const odd = 0x9e3779b97f4a7c15 // 2^64 over the golden ratio
-	hi, lo := bits.Mul64(seed, odd)
-	return (hi ^ lo) * odd >> 1 >> ((64 - c.seqBits) & 63)
-}
-
 // move swaps the word from old to next, of which issued are IDs.
 func (c *Cursor) move(old, next, issued uint64) bool {
 	skip := next - old - issued
@@ -296,7 +256,7 @@ func (c *Cursor) move(old, next, issued uint64) bool {
 // SkipTo moves a cursor of one worker above id, if it is not.
 func (c *Cursor) SkipTo(id int64) {
 	tick := id >> c.timeShift
-	start := c.quietStart(uint64(id))
+	start := quietStart(uint64(id), c.seqBits)
 	next := uint64(tick+1)<<c.shift + start
 	// Within id's own tick, the first sequence number whose ID is larger will do.
 	if below := id - tick<<c.timeShift - c.base; below < 0 {

@@ -108,11 +108,11 @@ func stepAgreesWithTake(t *testing.T, spec *layout.Spec) {
 		workers, limit := from(spec.Position(100)+rng.Uint64N(8), 13), 100+rng.Int64N(6)
 		a, b := New(spec, workers, limit, 40*time.Millisecond), New(spec, workers, limit, 40*time.Millisecond)
 		now := spec.StartOf(95+rng.Int64N(12)) + []int64{-1, 0, 1, 5e6}[rng.IntN(4)]
-		id, position := a.Step(now)
+		id, count := a.Step(now)
 		run, refusal := b.Take(now, 1)
 		calm := refusal == Granted && run.Start-now <= 10e6
-		if calm != (id != 0) || calm && (id != run.First || position != run.Position || a.Issued() != 1 || a.Seal() != b.Seal()) {
-			t.Fatalf("limit %d, now %+d: Step %d at %d, Take %+v, refusal %d", limit, now-spec.StartOf(100), id, position, run, refusal)
+		if calm != (id != 0) || calm && (id != run.First || count != a.start || a.Issued() != 1 || a.Seal() != b.Seal()) {
+			t.Fatalf("limit %d, now %+d: Step %d at %d, Take %+v, refusal %d", limit, now-spec.StartOf(100), id, count, run, refusal)
 		}
 		if calm {
 			stepped++
