@@ -5,7 +5,6 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/clock"
-	"github.com/firn-id/firn/internal/engine"
 	"github.com/firn-id/firn/internal/engine/cursor"
 	"github.com/firn-id/firn/internal/inline"
 )
@@ -44,12 +43,16 @@ func (g *Generator) next(ctx context.Context, mayEnd bool) (firn.ID, error) {
 			return g.counted(ctx)
 		}
 		id, count := g.front.Cursor().Quiet()
-		if count%engine.SampleEvery == 0 {
+		if count%probeEvery == 0 {
 			return g.probe(ctx, id)
 		}
 		return firn.ID(id), nil
 	})
 }
+
+// probeEvery is how many quiet calls one of them stands for. It is a prime, so that callers
+// which take turns are all sampled.
+const probeEvery = 1021
 
 // probe follows a quiet call that has no ID, or one that is a sample of all.
 func (g *Generator) probe(ctx context.Context, id int64) (firn.ID, error) {
@@ -60,7 +63,7 @@ func (g *Generator) probe(ctx context.Context, id int64) (firn.ID, error) {
 		p := g.pin()
 		g.unpin(p)
 		g.sharing.sample(milliOf(now), p)
-		g.front.Engine.Count(now, engine.SampleEvery)
+		g.front.Engine.Count(now, probeEvery)
 		g.choose(moment{g.front.Clock.Coarse(), now})
 	}
 	return firn.ID(id), nil
