@@ -7,6 +7,8 @@
 //	redis://user:password@host:6379/0
 //	etcd://user:password@host1:2379,host2:2379/prefix
 //	zk://user:password@host1:2181,host2:2181/root
+//	kubernetes:
+//	http://host1:8080,host2:8080
 //
 // The parameters, for TLS and more, are listed in docs/stores.md.
 //
@@ -93,8 +95,12 @@ func openLazy(url string, readOnly bool) (Store, error) {
 		open = openEtcd
 	case "zk":
 		open = openZooKeeper
+	case "kubernetes":
+		return openKubernetes(url)
+	case "http", "https":
+		open = openLender
 	default:
-		return nil, storeurl.Bad("start it with file:, sqlite:, postgres://, mysql://, redis://, etcd:// or zk://")
+		return nil, storeurl.Bad("start it with file:, sqlite:, kubernetes:, postgres://, mysql://, redis://, etcd://, zk:// or https://")
 	}
 	u, err := storeurl.Parse(url)
 	if err != nil {

@@ -1,0 +1,5 @@
+package store
+
+import "errors"
+
+func openKubernetes(string) (Store, error) { return nil, errors.ErrUnsupported }
