@@ -1,7 +1,7 @@
 // Bench measures firn's generators side by side with other libraries and with
 // the designs that lead up to them, and records profiles of any of them.
 //
-//	go run .                                  everything, in about ten minutes
+//	go run .                                  everything, in about 15 minutes
 //	go run . -smoke                           everything, too briefly to mean much
 //	go run . -run cost -only cached,bwmarrin  one question, in seconds
 //	go run -trimpath . profile -only cached   profiles and a trace

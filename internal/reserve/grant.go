@@ -15,7 +15,7 @@
 //
 //  1. A cursor serves one set of grants. Taking a worker again makes a new cursor,
 //     so a paused caller cannot pair an old position with a new mark, between which
-//     lies a stranger's grant. Mark only rises here; cursor.New does the rest.
+//     lies a stranger's grant. Mark only rises here; cursor.Init does the rest.
 //  2. A cursor ends by a swap of a seal into its word, and what comes out is what
 //     Release is given. A racing caller either lies below that, or fails. See
 //     cursor.Seal.
