@@ -20,12 +20,10 @@ func (c *Cursor) Carry() {
 	c.direct = carry.Cycles() && len(c.bases) == 1
 }
 
-// Quiet issues an ID at the carried time. It also returns a count that rises by one with each
+// quietInGo issues an ID at the carried time. It also returns a count that rises by one with each
 // ID of the cursor, for the caller to meter by. Both are zero if there is no such time, and for
 // all that Step refuses. A caller that comes seldom finds nothing in its caches, so this is as
 // little code and memory as can make an ID.
-func (c *Cursor) Quiet() (id int64, count uint64) { return quiet(c) }
-
 func quietInGo(c *Cursor) (id int64, count uint64) {
 	for {
 		var now uint64

@@ -19,9 +19,10 @@ const (
 	timePoint = carry.Point
 )
 
-// quiet is quietInGo without a second call for the counter, and with no jump taken. It goes
+// Quiet is quietInGo without a second call for the counter, and with no jump taken. It goes
 // on there if the cursor is ahead of the time or has no room.
-//
+func (c *Cursor) Quiet() (id int64, count uint64) { return quiet(c) }
+
 //go:noescape
 func quiet(c *Cursor) (id int64, count uint64)
 

@@ -2,4 +2,5 @@
 
 package cursor
 
-func quiet(c *Cursor) (id int64, count uint64) { return quietInGo(c) }
+// Quiet is quietInGo.
+func (c *Cursor) Quiet() (id int64, count uint64) { return quietInGo(c) }
