@@ -66,7 +66,7 @@ type Terms struct {
 	Horizon  time.Duration // how far beyond now + MaxLead it puts the mark
 	Interval time.Duration // when the next is due at the latest
 	Longest  time.Duration // the longest horizon of those that follow within kv.MostLost
-	Patience time.Duration // if not zero, bounds each call to the store
+	Patience time.Duration // if not zero, bounds each swap, each read and each repair
 }
 
 // A Grant is the positions [Start, Mark) of one worker. Renew, Release, Divide and Repairs

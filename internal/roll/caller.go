@@ -143,17 +143,20 @@ func (c *Caller) recall(s Sight) (d due) {
 	return d
 }
 
-// remember makes t the last tally, unless another call has found its successor meanwhile. It
+// remember makes t the last tally, unless its server has a successor. It
 // also settles whether there are replicas that firn cannot see.
 func (c *Caller) remember(t *Tally) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	// A restart, or a second failover, hides the succession. The old primary's roll then still
+	// lacks the promotion that the new one's has.
+	if t.Shun && t.promoted < c.last.promoted && t.Former != c.last.History && time.Since(c.last.Called) < kv.ShunFor {
+		c.deposeLocked(t.History, c.last.History)
+	}
 	if slices.Contains(c.deposed, t.History) {
 		return false
 	}
-	if t.Former != "" && t.Former != t.History && !slices.Contains(c.deposed, t.Former) {
-		c.deposed = append(c.deposed[max(len(c.deposed)+1-mostDeposed, 0):], t.Former)
-	}
+	c.deposeLocked(t.Former, t.History)
 	shown := slices.DeleteFunc(slices.Clone(t.Replicas), func(r Replica) bool { return r.Listed || r.Away })
 	if len(t.those(func(b standby) bool { return b.Listed && !b.stray && !b.Off })) >= max(len(shown), 1) {
 		t.Unseen = ""
@@ -169,6 +172,12 @@ func (c *Caller) remember(t *Tally) bool {
 	}
 	c.last = *t
 	return true
+}
+
+func (c *Caller) deposeLocked(history, successor string) {
+	if history != "" && history != successor && !slices.Contains(c.deposed, history) {
+		c.deposed = append(c.deposed[max(len(c.deposed)+1-mostDeposed, 0):], history)
+	}
 }
 
 func (c *Caller) vouch(ctx context.Context, s Sight) error {

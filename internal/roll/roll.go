@@ -43,8 +43,9 @@ type Sight struct {
 	// Promoted says that the server has taken over from another. Pinned says that a write
 	// can make sure of landing on this server.
 	Promoted, Pinned bool
-	// Former is the history that it has taken over, if the server tells. Such a store leaves it
-	// to the Caller to keep off that one.
+	// Shun says that the store leaves it to the Caller to keep off old primaries. Former is then
+	// the history that the server has taken over, if it tells.
+	Shun   bool
 	Former string
 	// Host is the server's own name among the Listed ones, if it has one.
 	Host string

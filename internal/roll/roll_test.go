@@ -161,13 +161,14 @@ func TestOldPrimariesAreShunnedUntilTheirSuccessorIsLongSilent(t *testing.T) {
 		c := New(p, "", "")
 		want := func(history, former string, wanted error, last string) {
 			t.Helper()
-			p.shown = Sight{History: history, Former: former}
+			p.shown = Sight{History: history, Former: former, Promoted: former != "", Shun: true}
 			if _, err := c.Call(t.Context()); !errors.Is(err, wanted) || c.Last().History != last {
 				t.Errorf("on %s: got %v and stays with %s, want %v and %s", history, err, c.Last().History, wanted, last)
 			}
 		}
 		want("b", "a", nil, "b")
 		want("a", "", kv.ErrDeposed, "b")
+		want("never promoted", "", kv.ErrDeposed, "b")
 		want("c", "b", nil, "c")
 		time.Sleep(kv.ShunFor - time.Second)
 		want("a", "", kv.ErrDeposed, "c")

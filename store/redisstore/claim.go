@@ -27,7 +27,7 @@ func (h *hash) claim(ctx context.Context, w write, term time.Duration) (bool, er
 	} else if obstacle != nil {
 		return false, obstacle
 	}
-	w.master, w.replicas = pin(tally.Sight), tally.Counted()
+	w.on, w.replicas = tally.Sight, tally.Counted()
 	swapped, after, err := h.swapAndWait(ctx, w)
 	if !swapped || w.replicas == 0 {
 		return swapped, err
@@ -44,27 +44,23 @@ func (h *hash) claim(ctx context.Context, w write, term time.Duration) (bool, er
 // plainly is a swap on the master of the last roll call, whose standing a holder has gone by.
 // It moves to another only if there is no doubt about that one.
 func (h *hash) plainly(ctx context.Context, w write) (bool, error) {
-	w.master = pin(h.roll.Last().Sight)
-	if swapped, err := h.swap(ctx, w); !errors.Is(err, errOtherMaster) {
-		return swapped, err
+	w.on = h.roll.Last().Sight
+	swapped, moved := h.swap(ctx, w)
+	strayed := errors.Is(moved, errStrayed)
+	if !strayed && !errors.Is(moved, errOtherMaster) {
+		return swapped, moved
 	}
 	s, err := h.roll.Standing(ctx)
-	if err == nil && s.Doubt != "" {
-		err = kv.NotYet(s.Doubt)
-	}
-	if err != nil {
+	switch {
+	case strayed: // it has been written, so it is not sent again
+		return false, moved
+	case err != nil:
 		return false, err
+	case s.Doubt != "":
+		return false, kv.NotYet(s.Doubt)
 	}
-	w.master = s.History
+	w.on.History = s.History
 	return h.swap(ctx, w)
-}
-
-// pin returns the replication ID of a sight's server, if a write can check it.
-func pin(s roll.Sight) string {
-	if !s.Pinned {
-		return ""
-	}
-	return s.History
 }
 
 // standing answers a Load of names.AboutKey.
@@ -83,11 +79,11 @@ func (h server) Sight(ctx context.Context) (roll.Sight, error) {
 	r, stored, err := h.readReplication(ctx)
 	return roll.Sight{
 		History: r.id, Position: r.offset, Now: r.now, Replicas: r.heard, Stored: stored,
-		Promoted: r.formerID != "", Former: r.formerID, Pinned: r.scripted, Hidden: r.hidden,
+		Promoted: r.formerID != "", Pinned: r.scripted, Hidden: r.hidden, Shun: true, Former: r.formerID,
 	}, err
 }
 
 func (h server) Save(ctx context.Context, s roll.Sight, stored []byte) error {
-	_, err := h.send(ctx, write{field: rollField, old: s.Stored, new: stored, master: pin(s)})
+	_, err := h.send(ctx, write{field: rollField, old: s.Stored, new: stored, on: s})
 	return err
 }

@@ -213,6 +213,12 @@ func TestPromotion(t *testing.T) {
 // A Kubernetes service can lead to both masters, and only the new one tells that it is the successor.
 func TestAClientThatHasSeenTheNewMasterLeavesTheOld(t *testing.T) {
 	t.Parallel()
+	t.Run("scripted", func(t *testing.T) { leavesTheOldMaster(t, true) })
+	t.Run("scripts may not call INFO", func(t *testing.T) { leavesTheOldMaster(t, false) })
+}
+
+func leavesTheOldMaster(t *testing.T, scripted bool) {
+	t.Parallel()
 	g, _ := replicated(t, testserver.Redis)
 	old := g.Primary()
 	trial.Must(t, g.Cut())
@@ -224,6 +230,9 @@ func TestAClientThatHasSeenTheNewMasterLeavesTheOld(t *testing.T) {
 		}
 		return new(net.Dialer).DialContext(ctx, network, g.Primary().Addr())
 	}})
+	if !scripted {
+		client.AddHook(noScriptedInfo{})
+	}
 	s := on(t, client)
 	trial.Load(t, s, names.AboutKey)
 
@@ -238,8 +247,13 @@ func TestAClientThatHasSeenTheNewMasterLeavesTheOld(t *testing.T) {
 	if swapped, err := s.CompareAndSwap(t.Context(), "renewed", nil, []byte("1")); swapped || err == nil {
 		t.Errorf("a swap on the old master gave %v, %v", swapped, err)
 	}
-	toOld.Store(false)
-	trial.Eventually(t, func(ctx context.Context) error { return claim(ctx, s, 0) })
+	if toOld.Store(false); !scripted { // only a script makes the client drop its connection
+		do(t, admin(t, old), "client kill type normal")
+	}
+	trial.Eventually(t, func(ctx context.Context) error {
+		_, err := s.CompareAndSwap(ctx, "renewed", nil, []byte("2"))
+		return err
+	})
 }
 
 // WAIT counts replicas, whichever they are.

@@ -18,7 +18,7 @@ type swapCmd struct {
 
 func newSwap(ctx context.Context, hash string, w write) swapCmd {
 	script := &oneShotScript{}
-	cmd := redis.NewCmd(ctx, "eval", swapScript, 1, hash, w.field, w.old, w.new, w.master)
+	cmd := redis.NewCmd(ctx, "eval", swapScript, 1, hash, w.field, w.old, w.new, w.pin())
 	cmd.SetFirstKeyPos(3)
 	// The versions that know NoRetry may encode a command just to learn its size.
 	if _, knowsNoRetry := redis.Cmder(cmd).(interface{ NoRetry() bool }); !knowsNoRetry {

@@ -2,6 +2,7 @@ package redisstore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -32,10 +33,18 @@ const (
 type write struct {
 	field    string
 	old, new []byte
-	// master, unless empty, is the replication ID of the only server that may take
-	// the write. A client's connections can lead to an old master and a new one.
-	master   string
+	// on, unless it has no History, is the only master on which the write counts. A client's
+	// connections can lead to an old master and a new one.
+	on       roll.Sight
 	replicas int // how many must confirm it
+}
+
+// pin returns the replication ID that the script is to check, if it can.
+func (w write) pin() string {
+	if !w.on.Pinned {
+		return ""
+	}
+	return w.on.History
 }
 
 // send makes a write without waiting for the disk or for replicas.
@@ -61,13 +70,13 @@ type aftermath struct {
 
 // swapAndWait is swap, and also waits a while for w.replicas.
 func (h *hash) swapAndWait(ctx context.Context, w write) (swapped bool, after aftermath, err error) {
-	awaitSync := h.awaitSync.Load()
-	if !awaitSync && w.replicas == 0 {
+	awaitSync, askAfter := h.awaitSync.Load(), w.pin() != w.on.History
+	if !awaitSync && !askAfter && w.replicas == 0 {
 		swapped, err = h.send(ctx, w)
 		return swapped, after, err
 	}
 
-	// WAIT and WAITAOF cover the writes of their own connection, hence the pipeline.
+	// INFO, WAIT and WAITAOF speak for their own connection, hence the pipeline.
 	// A client repeats a pipeline only as a whole, which the swap does not let it.
 	master, err := h.master(ctx)
 	if err != nil {
@@ -78,9 +87,12 @@ func (h *hash) swapAndWait(ctx context.Context, w write) (swapped bool, after af
 	var info *redis.StringCmd
 	var confirmed, synced *redis.Cmd
 	syncLimit := syncWait
+	if askAfter || w.replicas > 0 {
+		info = pipe.Info(ctx, "replication")
+	}
 	if w.replicas > 0 {
 		limit := replicaLimit(master)
-		info, confirmed = pipe.Info(ctx, "replication"), pipe.Do(ctx, "wait", w.replicas, limit.Milliseconds())
+		confirmed = pipe.Do(ctx, "wait", w.replicas, limit.Milliseconds())
 		syncLimit -= limit
 	}
 	if awaitSync {
@@ -91,6 +103,9 @@ func (h *hash) swapAndWait(ctx context.Context, w write) (swapped bool, after af
 	}
 	if swapped, err := outcome(swap); !swapped {
 		return false, after, err
+	}
+	if askAfter && infoField(info.Val(), "master_replid") != w.on.History {
+		return false, after, errStrayed
 	}
 	if synced != nil {
 		if n, err := synced.Int64Slice(); err != nil || len(n) == 0 || n[0] < 1 {
@@ -112,6 +127,8 @@ func replicaLimit(master redis.UniversalClient) time.Duration {
 	}
 	return roll.ConfirmWait
 }
+
+var errStrayed = errors.New("a write has reached another master than the one in use, and does not count")
 
 const errOtherMaster = kv.NotYet("waiting a moment for the client to settle on one master: it has changed during the call")
 

@@ -265,11 +265,11 @@ func TestAHolderThatStaysWithTheOldMasterKeepsItsWorker(t *testing.T) {
 }
 
 func TestAHolderThatReachesBothMastersKeepsItsWorker(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range uint64(16) {
 		inDuel(t, replicated.Wait, 2*second, func(d *duel) {
 			d.hold(d.Connect(replicated.Both, seed))
 			d.rival(replicated.Next)
-			d.FailOver(replicated.Failover{Linger: 10 * time.Minute})
+			d.FailOver(replicated.Failover{Linger: 10 * time.Minute, Restart: seed%2 == 0})
 		})
 	}
 }

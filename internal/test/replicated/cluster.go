@@ -32,6 +32,7 @@ type Failover struct {
 	Lag, Linger, Down time.Duration
 	Hang              bool // a call that reaches no server blocks rather than fails
 	Away              bool // the replica disconnects, where it would only stall
+	Restart           bool // the new primary no longer tells whose successor it is
 }
 
 // Inside draws a failover that repeats no ID: every running process can find the new primary.
@@ -66,6 +67,7 @@ type Cluster struct {
 type server struct {
 	name        string
 	generation  int // how many failovers came before it
+	restarted   bool
 	records     map[string][]byte
 	position    int64
 	replicas    []*replica
@@ -164,7 +166,7 @@ func (c *Cluster) FailOver(f Failover) {
 
 	c.first(func(r *replica) {
 		old := c.primary
-		next := &server{name: r.name, generation: old.generation + 1, records: maps.Clone(r.records), position: r.position, from: time.Now().Add(f.Down)}
+		next := &server{name: r.name, generation: old.generation + 1, restarted: f.Restart, records: maps.Clone(r.records), position: r.position, from: time.Now().Add(f.Down)}
 		for _, other := range old.replicas[1:] {
 			other.catchUp()
 			other.stopped, other.away = time.Now(), c.guard == Wait

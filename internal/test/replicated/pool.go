@@ -232,7 +232,7 @@ func (p primary) Sight(ctx context.Context) (sight roll.Sight, err error) {
 			History: fmt.Sprint(s.generation), Position: s.position + 1, Now: time.Now(), Stored: s.records[rollKey],
 			Promoted: s.generation > 0, Pinned: true,
 		}
-		if !p.onSQL() && s.generation > 0 {
+		if sight.Shun = !p.onSQL(); sight.Shun && s.generation > 0 && !s.restarted {
 			sight.Former = fmt.Sprint(s.generation - 1)
 		}
 		for _, r := range s.replicas {
