@@ -17,6 +17,7 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/cmd/firn/internal/idfile"
 	"github.com/firn-id/firn/cmd/firn/internal/idscan"
+	"github.com/firn-id/firn/cmd/firn/internal/lines"
 	"github.com/firn-id/firn/internal/layout"
 )
 
@@ -34,21 +35,10 @@ type idInput struct {
 	scan, annotate bool // only decode sets these
 
 	turn  func(firn.ID) firn.ID // if set, gives the ID to print for one that was read
-	doubt string                // if set, is the advice in the one warning of an unlikely time
+	doubt string                // if set, is the advice in the warning of unlikely times
 
 	lookUp  func(firn.ID) error // if set, is called before each ID's line is made
 	arrived atomic.Time         // when the latest input did
-}
-
-// A stamped reader notes when each read returns.
-type stamped struct {
-	io.Reader
-	at *atomic.Time
-}
-
-func (r stamped) Read(b []byte) (int, error) {
-	defer func() { r.at.Store(time.Now()) }()
-	return r.Reader.Read(b)
 }
 
 func (in *idInput) add(cmd *cobra.Command) {
@@ -61,10 +51,13 @@ func (in *idInput) add(cmd *cobra.Command) {
 // each writes what line appends for each ID.
 func (in *idInput) each(cmd *cobra.Command, args []string, line func(b []byte, id firn.ID) []byte) error {
 	sink := &idSink{out: output(cmd), messages: cmd.ErrOrStderr(), place: "line", line: line, lookUp: in.lookUp}
-	sink.window, sink.turn, sink.doubt = idscan.NewWindow(in.Layout), in.turn, in.doubt
+	sink.window, sink.turn, sink.unlikely.advice = idscan.NewWindow(in.Layout), in.turn, in.doubt
 	err := in.read(cmd, args, sink)
 	if flushErr := sink.out.Flush(); err == nil {
 		err = flushErr
+	}
+	if warning := sink.unlikely.warning(sink.window); warning != "" {
+		fmt.Fprintln(sink.messages, "firn:", warning) // also after an interrupt or a closed pipe
 	}
 	switch {
 	case errors.As(err, new(idfile.ColumnError)):
@@ -118,11 +111,15 @@ func (in *idInput) readFile(cmd *cobra.Command, file string, sink *idSink) error
 	} else if isTerminalStream(src) {
 		fmt.Fprintln(sink.messages, "firn: reading IDs from the terminal, one a line; Ctrl-C ends")
 	}
-	src = stamped{src, &in.arrived}
-	if in.scan {
-		return in.finish(sink, in.scanText(cmd.Context(), src, sink))
+	ctx, cancel := context.WithCancel(cmd.Context())
+	defer cancel()
+	if in.lookUp != nil {
+		src = stamp(ctx, src, &in.arrived)
 	}
-	return in.finish(sink, idfile.Read(cmd.Context(), src, in.Options, sink))
+	if in.scan {
+		return in.finish(sink, in.scanText(ctx, src, sink))
+	}
+	return in.finish(sink, idfile.Read(ctx, src, in.Options, sink))
 }
 
 // finish follows the reading of one input, which ended with err.
@@ -155,7 +152,7 @@ type idSink struct {
 	lineOpen bool // the latest annotated line had no end
 
 	window   *idscan.Window
-	doubt    string // until the one warning is given
+	unlikely unlikelyTimes
 	rounding roundingCheck
 }
 
@@ -168,12 +165,11 @@ func (s *idSink) ID(id firn.ID) (err error) {
 		return err
 	}
 	s.buf = append(s.buf, '\n')
-	if _, err = s.out.Write(s.buf); err != nil || s.doubt == "" || s.window.Holds(id) {
-		return err
+	if s.unlikely.advice != "" && !s.window.Holds(id) {
+		s.unlikely.add(id, s.file)
 	}
-	warning := s.window.Explain(id) + "; " + s.doubt
-	s.doubt = ""
-	return s.Warn(warning)
+	_, err = s.out.Write(s.buf)
+	return err
 }
 
 func (s *idSink) appendID(b []byte, id firn.ID) ([]byte, error) {
@@ -200,7 +196,13 @@ func (s *idSink) Bad(line int, cause error) error {
 
 func (s *idSink) Warn(message string) error { return s.say("warning: " + message) }
 
-func (s *idSink) Idle() error { return s.out.Flush() }
+func (s *idSink) Idle() error {
+	err := s.out.Flush()
+	if u := &s.unlikely; u.n > 0 && u.told == 0 && time.Since(u.since) >= lines.Pause { // a live stream has no end to wait for
+		fmt.Fprintln(s.messages, "firn:", u.warning(s.window))
+	}
+	return err
+}
 
 func (s *idSink) say(message string) error {
 	if err := s.out.Flush(); err != nil {

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/cmd/firn/internal/idscan"
+	"github.com/firn-id/firn/cmd/firn/internal/lines"
 )
 
 const scanHelp = `--scan finds the IDs in any other text, such as logs and links: each run of digits
@@ -17,49 +19,46 @@ that is as large as an ID of the layout and no part of a hexadecimal string, a
 float or a signed number. --annotate prints the text with their times and workers.`
 
 // scanText passes the IDs in any text to the sink. With --annotate it also copies the text.
-func (in *idInput) scanText(ctx context.Context, src io.Reader, sink *idSink) error {
+func (in *idInput) scanText(ctx context.Context, src io.Reader, sink *idSink) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var start head
+	text := lines.New(ctx, io.TeeReader(src, &start), sink.Idle)
 	var ids []firn.ID
 	var found bool
 	var long int // the latest line that was too long
-	var leftOut struct {
-		id          firn.ID
-		line, lines int
-	}
-	err := idscan.Lines(ctx, src, sink.Idle, func(l idscan.Line) error {
-		var outside firn.ID
+	var doubts scanDoubts
+	var unmarked error
+	for l, ok := text.Next(); ok; l, ok = text.Next() {
 		if ids = ids[:0]; !l.Long {
-			ids, outside = sink.window.Find(ids, l.Text)
+			var d idscan.Doubts
+			ids, d = sink.window.Find(ids, l.Text)
+			doubts.add(l.Number, d)
 		} else if long != l.Number {
 			long = l.Number
-			if err := sink.Bad(l.Number, idscan.ErrLongLine); err != nil {
-				return err
-			}
+			err = sink.Bad(l.Number, fmt.Errorf("%w and was not scanned; break it up, as with tr , '\\n'", lines.ErrLong))
 		}
-		if outside != 0 {
-			if leftOut.lines++; leftOut.lines == 1 {
-				leftOut.id, leftOut.line = outside, l.Number
-			}
+		if found = found || len(ids) > 0; !found && unmarked == nil {
+			unmarked = lines.Unmarked(l.Text)
 		}
-		found = found || len(ids) > 0
-		if in.annotate {
-			return sink.annotated(l, ids)
+		if in.annotate && err == nil {
+			err = sink.annotated(start.mark(), l, ids)
 		}
-		for _, id := range ids {
-			if err := sink.ID(id); err != nil {
-				return err
-			}
+		for i := 0; i < len(ids) && !in.annotate && err == nil; i++ {
+			err = sink.ID(ids[i])
 		}
-		return nil
-	})
-	switch {
-	case err != nil:
+		if err != nil {
+			return err
+		}
+	}
+	if !errors.Is(text.Err, io.EOF) {
+		return text.Err
+	}
+	if !found && unmarked != nil {
+		return unmarked
+	}
+	if err := doubts.report(sink); err != nil || found || doubts.outside.n+doubts.floats.n > 0 {
 		return err
-	case leftOut.lines > 0:
-		return sink.Warn(fmt.Sprintf("long numbers were not taken for IDs, on %d of the lines: on line %d, %s; "+
-			"if they are IDs, name their layout with --layout, or give them without --scan",
-			leftOut.lines, leftOut.line, sink.window.Explain(leftOut.id)))
-	case found:
-		return nil
 	}
 	message := "the input holds no IDs of this layout"
 	if _, err := os.Stat(strings.Join(sink.args[:min(len(sink.args), 1)], "")); err == nil {
@@ -68,13 +67,35 @@ func (in *idInput) scanText(ctx context.Context, src io.Reader, sink *idSink) er
 	return sink.Warn(message)
 }
 
+// A head keeps the first bytes of an input, so that --annotate can copy a
+// byte-order mark of UTF-8 too.
+type head struct {
+	bytes [3]byte
+	n     int
+	taken bool
+}
+
+func (h *head) Write(b []byte) (int, error) {
+	h.n += copy(h.bytes[h.n:], b)
+	return len(b), nil
+}
+
+// mark returns that mark, if there is one, the first time.
+func (h *head) mark() string {
+	if h.taken || string(h.bytes[:]) != "\uFEFF" {
+		return ""
+	}
+	h.taken = true
+	return "\uFEFF"
+}
+
 // annotated prints a line with what the sink makes of each ID before its end.
-func (s *idSink) annotated(l idscan.Line, ids []firn.ID) (err error) {
+func (s *idSink) annotated(mark string, l lines.Line, ids []firn.ID) (err error) {
 	s.buf = s.buf[:0]
 	if s.lineOpen && l.Number == 1 && !l.Long {
 		s.buf = append(s.buf, '\n') // which the file before this one lacked
 	}
-	s.buf = append(s.buf, l.Text...)
+	s.buf = append(append(s.buf, mark...), l.Text...)
 	for _, id := range ids {
 		s.rounding.add(id)
 		if s.buf, err = s.appendID(s.buf, id); err != nil {

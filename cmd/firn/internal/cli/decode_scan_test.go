@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/firn-id/firn/cmd/firn/internal/cli"
 )
@@ -34,6 +35,11 @@ func TestScan(t *testing.T) {
 		{"decode --scan decode.go", "", 0, "", "use --file"},
 		{"decode --scan", idA + "\nid=519638630400001\n", 0, rowA, "on line 2, 519638630400001 decodes to 2010-11-05"},
 		{"decode --scan", long + idA, 1, rowA, "line 1: the line is longer than the limit of 1 MiB"},
+		{"decode --scan", "put " + idA + ".1.jpg\nput " + idB + ".jpg\n", 0, rowA + rowB, ""},
+		{"decode --scan", "id,parent\n" + idA + ",1.1e+18\n" + idB + "," + idA + ".0\n", 0, rowA + rowB, "left out, 2 in all, the first on line 2"},
+		{"decode --scan", idB + "\n" + `{"time_ns":` + idA + "}\n", 0, rowB + rowA, "name of a time were taken for IDs, 1 in all, the first on line 2"},
+		{"decode --scan", strings.Join(strings.Split(idA+"\n", ""), "\x00") + "\x00", 1, "", "UTF-16 without a byte-order mark"},
+		{"decode --scan", "a\x00 " + idA, 0, rowA, ""},
 		{"decode --scan --from base58", "", 2, "", "decimal"},
 		{"decode --annotate --column id", "", 2, "", "--column"},
 
@@ -91,7 +97,7 @@ func TestDoubtfulIDsGetOneWarning(t *testing.T) {
 		{"1541815603606030000 1098230906194540000 " + idA, ""},
 		{"1541815603606036400 1098230906194546600", ""},
 		{"9100000000000000001 9100000000000000002", layout},
-		{"13179370605 " + idA + " 13179370606", layout},
+		{"13179370605 " + idA + " 13179370606 13179370607", "3 IDs have unlikely times, the first: 13179370605 decodes"},
 		{"519638630400001", layout},
 		{"--layout js 519638630400001", ""},
 	} {
@@ -101,6 +107,22 @@ func TestDoubtfulIDsGetOneWarning(t *testing.T) {
 			t.Errorf("%s: status %d, messages %q; want %q", c.args, status, &stderr, c.warning)
 		}
 	}
+}
+
+func TestALiveStreamIsWarnedOfBeforeItsEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stdin, feed := io.Pipe()
+		messages, stderr := io.Pipe()
+		go cli.Main([]string{"decode"}, stdin, io.Discard, stderr)
+		said := bufio.NewReader(messages)
+		_, _ = io.WriteString(feed, "13179370605\n")
+		first, _ := said.ReadString('\n')
+		_, _ = io.WriteString(feed, "13179370606\n")
+		feed.Close()
+		if last, _ := said.ReadString('\n'); !strings.Contains(first, "13179370605 decodes to") || !strings.Contains(last, "2 IDs have") {
+			t.Errorf("it said %q, then %q", first, last)
+		}
+	})
 }
 
 const logLine = "time=2025-01-01T00:00:00.123Z level=INFO path=/orders/" + idA + " seconds=0.30000000000000004 trace=4bf92f3577b34da6a3ce929d0e0e4736\n"

@@ -1,9 +1,7 @@
 package idfile
 
 import (
-	"bytes"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,18 +11,18 @@ import (
 
 // clean strips what surrounds a value: white space, invisible marks, quotes, and
 // the ="..." or the apostrophe that keeps a number text in a spreadsheet.
-func clean(text []byte) []byte {
+func clean(text string) string {
 	if n := len(text); n == 0 || isDigit(text[0]) && isDigit(text[n-1]) {
 		return text
 	}
-	text = bytes.TrimFunc(text, isPadding)
-	if bytes.HasPrefix(text, []byte(`="`)) {
+	text = strings.TrimFunc(text, isPadding)
+	if strings.HasPrefix(text, `="`) {
 		text = text[1:]
 	}
 	if n := len(text); n >= 2 && text[0] == text[n-1] && (text[0] == '"' || text[0] == '\'') {
-		return bytes.TrimFunc(text[1:n-1], isPadding)
+		return strings.TrimFunc(text[1:n-1], isPadding)
 	}
-	return bytes.TrimPrefix(text, []byte("'"))
+	return strings.TrimPrefix(text, "'")
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
@@ -35,12 +33,12 @@ func isPadding(r rune) bool {
 
 // isNull reports whether text is how an export writes a missing value. What R,
 // Python and Excel write could be an ID in a form that has letters.
-func (r *reader) isNull(text []byte) bool {
-	switch string(text) {
+func (r *reader) isNull(text string) bool {
+	switch text {
 	case "NA", "NaN", "nan", "None", "<NA>", "N/A", "#N/A":
 		return r.Encoding == firn.Decimal
 	}
-	return len(text) == 0 || string(text) == "null" || string(text) == "NULL" || string(text) == `\N`
+	return len(text) == 0 || text == "null" || text == "NULL" || text == `\N`
 }
 
 var (
@@ -56,10 +54,10 @@ var (
 )
 
 // parse reads one ID. A large one may have its thousands grouped.
-func (r *reader) parse(text []byte) (firn.ID, bool) {
+func (r *reader) parse(text string) (firn.ID, bool) {
 	id, ok := r.parsePlain(text)
-	if !ok && r.Encoding == firn.Decimal && len(text) < 64 && grouped.Match(text) {
-		id, ok = r.parsePlain(nonDigits.ReplaceAll(text, nil))
+	if !ok && r.Encoding == firn.Decimal && len(text) < 64 && grouped.MatchString(text) {
+		id, ok = r.parsePlain(nonDigits.ReplaceAllString(text, ""))
 		return id, ok && id >= r.large
 	}
 	return id, ok
@@ -67,19 +65,19 @@ func (r *reader) parse(text []byte) (firn.ID, bool) {
 
 // parsePlain looks at the text first, since most cells of a sample are no IDs
 // and their errors would be megabytes of garbage.
-func (r *reader) parsePlain(text []byte) (firn.ID, bool) {
-	text, prefixed := bytes.CutPrefix(text, []byte(r.Prefix))
-	if !prefixed || r.Encoding == firn.Decimal && (len(text) == 0 || slices.ContainsFunc(text, func(c byte) bool { return !isDigit(c) })) {
+func (r *reader) parsePlain(text string) (firn.ID, bool) {
+	text, prefixed := strings.CutPrefix(text, r.Prefix)
+	if !prefixed || r.Encoding == firn.Decimal && (len(text) == 0 || strings.ContainsFunc(text, func(c rune) bool { return c < '0' || c > '9' })) {
 		return 0, false
 	}
-	id, err := r.Encoding.Parse(string(text))
+	id, err := r.Encoding.Parse(text)
 	return id, err == nil
 }
 
 // parseSeveral reads text that is nothing but large IDs with separators between
 // them. It returns nil for any other, which could be one number in pieces.
-func (r *reader) parseSeveral(text []byte, separators string) (ids []firn.ID) {
-	for piece := range bytes.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune(separators, c) }) {
+func (r *reader) parseSeveral(text, separators string) (ids []firn.ID) {
+	for piece := range strings.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune(separators, c) }) {
 		id, ok := r.parsePlain(piece)
 		if !ok || id < r.large {
 			return nil
@@ -100,7 +98,7 @@ const (
 	largeID      // or what is left of one
 )
 
-func (r *reader) classify(text []byte) kind {
+func (r *reader) classify(text string) kind {
 	if r.isNull(text) {
 		return empty
 	}
@@ -109,19 +107,12 @@ func (r *reader) classify(text []byte) kind {
 	}
 	id, ok := r.parse(text)
 	switch {
-	case ok && id >= r.large, !ok && (damaged.Match(text) || r.parseSeveral(text, " ") != nil):
+	case ok && id >= r.large, !ok && (damaged.MatchString(text) || r.parseSeveral(text, " ") != nil):
 		return largeID
-	case ok && (r.Encoding == firn.Decimal || !idWord.Match(text)):
+	case ok && (r.Encoding == firn.Decimal || !idWord.MatchString(text)):
 		return smallID
-	case numeric.Match(text):
+	case numeric.MatchString(text):
 		return number
 	}
 	return word
 }
-
-// sameName compares column names, whatever their case and word breaks.
-func sameName(a, b string) bool {
-	return strings.EqualFold(wordBreaks.Replace(a), wordBreaks.Replace(b))
-}
-
-var wordBreaks = strings.NewReplacer(" ", "", "_", "", "-", "", "\u00a0", "")

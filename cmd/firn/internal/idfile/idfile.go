@@ -4,16 +4,14 @@
 package idfile
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/cmd/firn/internal/idscan"
+	"github.com/firn-id/firn/cmd/firn/internal/lines"
 	"github.com/firn-id/firn/internal/layout"
 )
 
@@ -35,17 +33,12 @@ type Sink interface {
 	Bad(line int, cause error) error
 	// Warn gets a remark on input that was read all the same.
 	Warn(message string) error
-	// Idle is called before each wait for input.
+	// Idle is called before each wait for input, and again if that lasts a lines.Pause.
 	Idle() error
 }
 
 // ErrOtherText is the error for input in none of the formats.
 var ErrOtherText = errors.New("the input is no list, table or JSON of IDs; to find the IDs in any text, use 'firn decode --scan'")
-
-// A ColumnError says that Options.Column is needed or wrong.
-type ColumnError string
-
-func (e ColumnError) Error() string { return string(e) }
 
 // A reader turns the values that a format finds into calls of the sink.
 type reader struct {
@@ -71,14 +64,14 @@ func newReader(o Options, sink Sink) *reader {
 func Read(ctx context.Context, src io.Reader, o Options, sink Sink) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r, in := newReader(o, sink), newInput(ctx, src, sink.Idle)
+	r, in := newReader(o, sink), lines.New(ctx, src, sink.Idle)
 	read, err := r.detect(in)
 	if err != nil {
 		return err
 	}
 	read(in)
-	if !errors.Is(in.err, io.EOF) && r.err == nil {
-		return in.err
+	if !errors.Is(in.Err, io.EOF) && r.err == nil {
+		return in.Err
 	}
 	return r.finish()
 }
@@ -88,13 +81,13 @@ func Read(ctx context.Context, src io.Reader, o Options, sink Sink) error {
 func ReadValues(values []string, o Options, sink Sink) error {
 	r := newReader(o, sink)
 	for i, value := range values {
-		r.value(i+1, clean([]byte(value)))
+		r.value(i+1, clean(value))
 	}
 	return r.finish()
 }
 
 // cell handles the text where a row should have its ID.
-func (r *reader) cell(line int, text []byte) {
+func (r *reader) cell(line int, text string) {
 	if r.isNull(text) {
 		r.absent(line)
 	} else {
@@ -108,7 +101,7 @@ func (r *reader) absent(line int) {
 	}
 }
 
-func (r *reader) value(line int, text []byte) {
+func (r *reader) value(line int, text string) {
 	id, err := r.parseOrExplain(text)
 	ok := err == nil
 	if !ok {
@@ -123,7 +116,7 @@ func (r *reader) value(line int, text []byte) {
 		r.id(line, id)
 	}
 	if ids == nil {
-		if lost.Match(text) {
+		if lost.MatchString(text) {
 			r.damaged++
 		}
 		r.bad(line, err)
@@ -150,6 +143,13 @@ func (r *reader) warnf(format string, args ...any) {
 	}
 }
 
+// checkName warns if the name of the column says that it holds times.
+func (r *reader) checkName(name string) {
+	if idscan.NamesTime([]byte(name)) {
+		r.warnf("%.60q is the name of a time, so these may be Unix times and no IDs", name)
+	}
+}
+
 func (r *reader) finish() error {
 	switch {
 	case !r.seen:
@@ -160,95 +160,4 @@ func (r *reader) finish() error {
 		r.warnf("%d rows have no ID and were skipped, the first on line %d", r.missing, r.firstMissing)
 	}
 	return r.err
-}
-
-// A format reads the rest of an input.
-type format func(*input)
-
-// A planner chooses the format for a sample, and says how much it looks like IDs.
-type planner func(*reader, []byte) (format, kind, error)
-
-// detect works out the format from a sample of the input. The sample grows
-// until it shows where the IDs are; a pause in the input also ends it, so that
-// a live stream is answered as it comes.
-func (r *reader) detect(in *input) (format, error) {
-	for in.lineEnd(0) < 0 && len(in.rest()) <= maxRecord && in.more() {
-	}
-	in.consume(len(in.rest()) - len(bytes.TrimPrefix(in.rest(), []byte("\uFEFF"))))
-	if end := in.lineEnd(0); end > 0 && r.Column == "" {
-		if id, ok := r.parse(in.rest()[:end]); ok && id >= r.large {
-			return (&table{reader: r}).read, nil // nothing that follows could change that
-		}
-	}
-	for size := minSample; ; {
-		paused := in.gather(size)
-		if in.err != nil && !errors.Is(in.err, io.EOF) {
-			return nil, in.err
-		}
-		sample := in.rest()
-		final := in.err != nil || len(sample) >= maxSample
-		plan := (*reader).planJSON
-		if !isJSON(sample) {
-			plan = (*reader).planTable
-			if in.err == nil {
-				sample = sample[:bytes.LastIndexByte(sample, '\n')+1]
-			}
-			final = final || bytes.Count(sample, []byte{'\n'}) >= sampleLines
-		}
-		read, found, err := plan(r, sample)
-		if final = final || found >= smallID; err == nil && r.misreads(plan, &input{buf: sample, err: in.err}, final) {
-			return nil, ErrOtherText
-		}
-		if final {
-			return read, err
-		}
-		if paused {
-			in.more()
-		} else {
-			size = min(4*size, maxSample)
-		}
-	}
-}
-
-// misreads tries a plan on its sample, unless the user has said where the IDs are.
-// A sample that is cut short may end inside quotes, which proves nothing.
-func (r *reader) misreads(plan planner, sample *input, final bool) bool {
-	if r.Column != "" || r.Prefix != "" || r.Encoding != firn.Decimal {
-		return false
-	}
-	t := &idscan.Tally{Window: idscan.NewWindow(r.Layout), Least: r.large, StopAt: errOpenQuote}
-	trial := newReader(r.Options, t)
-	read, _, _ := plan(trial, sample.buf)
-	sample.line, sample.err = 1, cmp.Or(sample.err, io.ErrUnexpectedEOF)
-	read(sample)
-	t.Large += trial.damaged
-	return t.Misread(sample.buf, final)
-}
-
-// nameList writes names for a message.
-func nameList(names []string) string {
-	const most = 12
-	var quoted []string
-	for _, name := range names[:min(len(names), most)] {
-		quoted = append(quoted, fmt.Sprintf("%.60q", name))
-	}
-	if len(names) > most {
-		quoted = append(quoted, "...")
-	}
-	return strings.Join(quoted, ", ")
-}
-
-func severalColumns(names []string) error {
-	return ColumnError("several columns could be the IDs: " + nameList(names) + "; choose one with --column")
-}
-
-func noSuchColumn(wanted string, names []string) error {
-	message := fmt.Sprintf("there is no column %.60q", wanted)
-	if wanted == "" {
-		message = "no column looks like IDs of this layout; choose one with --column, or search all the text with 'firn decode --scan'"
-	}
-	if len(names) > 0 {
-		message += "; the input has " + nameList(names)
-	}
-	return ColumnError(message)
 }

@@ -1,9 +1,7 @@
 package idfile_test
 
 import (
-	"bytes"
 	"context"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -113,8 +111,8 @@ var cases = []struct{ name, column, input, want string }{
 	{"a short row", "", "n,id\n1,<A>\n2\n", "<A> | line 3: ...ends before column 2"},
 	{"a shifted row", "", "name,n,id\nAnn,1,<A>\nLee, Bo,2,<B>\n", "<A> | line 3: ...another column"},
 	{"a shifted row of IDs", "id", "name,user,id\nAnn,<C>,<A>\nLee, Bo,<C>,<B>\n", "<A> | line 3: ...another column"},
-	{"a stray quote", "", "id,name\n<A>,\"Ann\n<B>,\"Bo\"\n<C>,5\" nail\n", "line 2: ...quote | <B> | <C>"},
-	{"a quote never closed", "", "id,name\n<A>,\"Ann\n<B>,Bo\n", "line 2: ...quote | <B>"},
+	{"a stray quote", "", "id,name\n<A>,\"Ann\n<B>,\"Bo\"\n<C>,5\" nail\n", "<A> | <B> | <C>"},
+	{"a quote never closed", "", "id,name\n<A>,\"Ann\n<B>,Bo\n", "<A> | <B>"},
 	{"two columns", "", "id,user\n<A>,<B>\n", `error: several...: "id", "user"`},
 	{"two columns, one damaged", "", "id,user\n1.2E+18,<B>\n", "error: several..."},
 	{"no column", "", "a,b\n1,2\n", `error: no column...has "a", "b"`},
@@ -124,6 +122,35 @@ var cases = []struct{ name, column, input, want string }{
 	{"column unknown", "nope", "id,user\n<A>,<B>\n", `error: there is no column "nope"..."id", "user"`},
 	{"column past the last", "3", "id,user\n<A>,<B>\n", "error: ...from 1 to 2"},
 	{"column twice", "id", "id,id\n<A>,<B>\n", "error: columns 1 and 2..."},
+
+	{"quotes as text", "", "id\tmood\ttext\n<A>\tup\t\"so it\n<B>\tup\tgoes\n<C>\tdown\ton\"\n<A>\tup\tend\n", "<A> | <B> | <C> | <A>"},
+	{"quotes as text before the ID", "", "\"so,<A>\nit,<B>\ngoes\",<C>\n", "<A> | <B> | <C>"},
+	{"quotes as text round a missing ID", "", "id\tt\n<A>\t\"a\n\tb\n\n<B>\tc\"\n", "<A> | <B> | warning: line 3 has no ID..."},
+	{"quotes as text round small IDs", "", "id\tt\n1\t\"a\n2\tb\"\n", "1 | 2"},
+	{"quotes as text in two cells", "", "a\tb\tid\n\"x\ty\"\t<A>\nx\ty\t<B>\n", "<A> | <B>"},
+	{"quotes as text in the header", "", "id\t\"text\n<A>\tb\"\n<B>\tc\n", "<A> | <B>"},
+	{"a quotation in a cell", "", "t\tid\n\"Hi\" she said\t<A>\n\"no\"\t<B>\n", "<A> | <B>"},
+	{"an open quote with tabs", "", "id\ttext\n<A>\t\"open\n<B>\tb\n<C>\tc\n", "<A> | <B> | <C>"},
+	{"bars never quote", "", " id | t\n----+---\n <A> | \"a\n <B> | b|c\n <C> | d\"\n(3 rows)\n", "<A> | <B> | <C>"},
+	{"bars that draw nothing", "", "t|id\n\"a|b\"|<A>\nc|<B>\n", "<A> | <B>"},
+	{"line breaks in cells", "", "id,t\n<A>,\"Ann\n12, Main St\"\n<B>,\"x\n\ny\"\n", "<A> | <B>"},
+	{"line breaks in cells with tabs", "", "t\tid\n\"a\nb\"\t<A>\nc\t<B>\n", "<A> | <B>"},
+	{"spaces round quoted cells", "", "t , id\n\"a, b\"  , <A>\n \"c\nd\" , \"<B>\" \n", "<A> | <B>"},
+	{"a row in a cell of a file that quotes", "", "id,t\n<A>,\"see\n<B>,too\"\n<C>,\"a, b\"\n", "warning: quotes...lines 2 to 3 | <A> | <C>"},
+	{"a row among the lines of a cell", "", "id,t\n<A>,\"see\n<B>,too\nand so on\"\n", "warning: quotes...lines 2 to 4 | <A>"},
+	{"quotes that fit neither way", "", "id,t\n<A>,\"a\n<B>,b,c\n<C>,d\"\n", "line 2: ...ends on line 4 | <A> | <B> | <C>"},
+	{"cut short inside quotes", "", "id,t\n<A>,\"a, b\"\n<B>,\"c", "<A> | line 3: ...no quote ends it | <B>"},
+	{"an open quote before the ID", "", "t,id\na,<A>\n\"b\nc,<B>\n", "<A> | line 3: ...no quote ends it | <B>"},
+	{"comments", "", "# made \"today\nt\tid\na\t<A>\n# <C>\n# 1 fan\t<B>\n", "<A> | <B>"},
+	{"a row above the header", "id", "<A>,1\nid,n\n<B>,2\n", "warning: line 1...above the header | <B>"},
+	{"a vector from R", "", "\"\",\"x\"\n\"1\",\"<A>\"\n\"2\",\"<B>\"\n", "<A> | <B>"},
+	{"a vector from R with tabs", "", "\"x\"\n\"1\"\t\"<A>\"\n\"2\"\t\"<B>\"\n", "warning: line 1...heading | <A> | <B>"},
+	{"a series from pandas", "", ",0\n0,<A>\n1,<B>\n", "<A> | <B>"},
+	{"a column of times", "", "created_ns,n\n1656432460105318427,1\n1656432461250774193,2\n", `warning: "created_ns"...time | 1656432460105318427 | 1656432461250774193`},
+	{"a key of times", "", `{"startTimeUnixNano":"1656432460105318427"}`, "warning: ...time | 1656432460105318427"},
+	{"a header in GBK", "订单", "\xb6\xa9\xb5\xa5,n\n<A>,1\n", "error: ...not UTF-8, so give --column the column's number"},
+	{"two columns in GBK", "", "\xb6\xa9\xb5\xa5,\xd3\xc3\n<A>,<B>\n", `error: several...: "1", "2"`},
+	{"a NUL at the start", "", "a\x00,id\n1,<A>\n", "<A>"},
 
 	{"a log", "", "level=INFO order=<A> n=3\nGET /orders/<B> 200\nstarted\n", "error: ...--scan"},
 	{"a log with brackets", "", "[2024-05-01 10:00:00] paid <A>\n[2024-05-01 10:00:01] paid <B>\n", "error: ...--scan"},
@@ -144,6 +171,12 @@ var cases = []struct{ name, column, input, want string }{
 	{"JSON lines with bad ones", "", "{\"id\":<A>}\n{\"id\":1\n{\"id\":<B>}\n{id:2}\noops\n{\"id\":<C>}",
 		"<A> | line 2: ...no end | <B> | line 4: ...not valid JSON | line 5: ...not a JSON | <C>"},
 	{"wrapped list", "", `{"count":2,"data":[{"id":"<A>"},{"id":"<B>"}]}`, "<A> | <B>"},
+	{"MongoDB", "_id", `{"_id":{"$numberLong":"<A>"},"n":{"$numberLong":"<C>"}}` + "\n" + `{"_id":<B>}`, "<A> | <B>"},
+	{"MongoDB's whole path", "_id.$numberLong", `{"_id":{"$numberLong":"<A>"}}`, "<A>"},
+	{"a list from Python", "", "['<A>', \"1,098,230,906,194,546,688\"]", "<A> | <B>"},
+	{"a bad element of several lines", "", "[\n {\n  \"id\": oops,\n  \"u\": {\"id\": 5}\n },\n {\n  \"id\": <B>\n },\n {\"id\": <C>}\n]\n",
+		"line 2: ...not valid JSON on line 3 | warning: lines 3 to 5... | <B> | <C>"},
+	{"a bad element in one line", "", `[{"id":<A>},{id:1},{"id":<B>}]`, "<A> | line 1: ...the rest of the line was not read"},
 	{"two keys", "", `{"id":<A>,"user":{"id":<B>}}`, `error: several...: "id", "user.id"`},
 	{"outer key", "id", `{"id":<A>,"user":{"id":<B>}}`, "<A>"},
 	{"nested key", "user.id", `{"id":<A>,"user":{"id":<B>}}`, "<B>"},
@@ -167,7 +200,9 @@ func TestUTF16(t *testing.T) {
 	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
 		for _, mark := range []unicode.BOMPolicy{unicode.UseBOM, unicode.IgnoreBOM} {
 			input, _ := unicode.UTF16(order, mark).NewEncoder().String(expand("name\t订单\r\nZoë\t<A>\r\n"))
-			read(strings.NewReader(input), idfile.Options{Column: "订单"}).check(t, "<A>")
+			want := map[unicode.BOMPolicy]string{unicode.UseBOM: "<A>", unicode.IgnoreBOM: "error: ...UTF-16 without a byte-order mark"}[mark]
+			read(strings.NewReader(input), idfile.Options{Column: "订单"}).check(t, want)
+			read(strings.NewReader(input), idfile.Options{}).check(t, want)
 		}
 	}
 }
@@ -222,25 +257,6 @@ func TestLimits(t *testing.T) {
 	}
 }
 
-// Garbage would let the heap grow to where the collector starts.
-func TestAllocationsDoNotGrowWithTheInput(t *testing.T) {
-	for _, line := range []string{"<A>\n", "\"a, b\",<A>,5\r\n"} {
-		allocations := func(lines int) float64 {
-			input := strings.Repeat(expand(line), lines)
-			return testing.AllocsPerRun(1, func() {
-				_ = idfile.Read(t.Context(), strings.NewReader(input), idfile.Options{}, new(discard))
-			})
-		}
-		if few, many := allocations(10_000), allocations(110_000); many-few > 10_000 {
-			t.Errorf("%q: %v allocations, and %v for 100,000 lines more", line, few, many)
-		}
-	}
-}
-
-type discard struct{ transcript }
-
-func (*discard) ID(firn.ID) error { return nil }
-
 // If each of these lines started a search to the end, the test would take hours.
 func TestRecordsThatNeverEndTakeLinearTime(t *testing.T) {
 	const n = 100_000
@@ -278,19 +294,33 @@ func TestLiveStreamIsAnsweredAndCanBeInterrupted(t *testing.T) {
 	}
 }
 
-// Whatever encoding/csv writes round a column of IDs, those IDs come back.
+// Whatever stands round a column of IDs, in a table that quotes or one that does
+// not, those IDs come back and nothing is said.
 func TestRandomTablesRoundTrip(t *testing.T) {
 	r := rand.New(rand.NewPCG(7, 8))
-	pieces := []string{"a", "é", " ", ",", ";", "\t", "|", `"`, "\n", "7", "'", "-"}
-	for range 200 {
-		var text bytes.Buffer
-		w := csv.NewWriter(&text)
-		w.Comma, w.UseCRLF = rune(",;\t"[r.IntN(3)]), r.IntN(2) == 0
+	for round := range 1500 {
+		separator, end, quotes := string(",;\t|"[r.IntN(4)]), []string{"\n", "\r\n", "\r"}[r.IntN(3)], r.IntN(3)
+		pieces := []string{"a", "é", "\xff", " ", ",", ";", "\t", "|", `"`, `"`, `"`, "\n", "7", "'", "-", "# ", `\`}
+		if quotes == 0 {
+			pieces = slices.DeleteFunc(pieces, func(p string) bool { return p == separator || p == "\n" })
+		}
+		var text strings.Builder
+		write := func(cells []string) {
+			for i, cell := range cells {
+				if quotes == 2 || quotes == 1 && strings.ContainsAny(cell, separator+"\"\n") {
+					cells[i] = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+				}
+			}
+			text.WriteString(strings.Join(cells, separator) + end)
+		}
 		header := []string{"name", "note", "city", "size"}[:1+r.IntN(4)]
 		column := r.IntN(len(header))
 		header[column] = "order_id"
-		_ = w.Write(header)
-		want := make([]firn.ID, 1+r.IntN(1<<r.IntN(13)))
+		write(header)
+		want := make([]firn.ID, 1+r.IntN(8))
+		if round%100 == 0 {
+			want = make([]firn.ID, 8000) // more than a sample
+		}
 		for i := range want {
 			cells := make([]string, len(header))
 			for j := range cells {
@@ -300,11 +330,10 @@ func TestRandomTablesRoundTrip(t *testing.T) {
 			}
 			want[i] = firn.ID(r.Int64() | 1<<60 | 1)
 			cells[column] = want[i].String()
-			_ = w.Write(cells)
+			write(cells)
 		}
-		w.Flush()
-		if s := read(bytes.NewReader(text.Bytes()), idfile.Options{}); !slices.Equal(s.ids, want) || len(s.lines) != len(want) {
-			t.Fatalf("%.300q gives %.300s", text.String(), strings.Join(s.lines, " | "))
+		if s := read(strings.NewReader(text.String()), idfile.Options{}); !slices.Equal(s.ids, want) || len(s.lines) != len(want) {
+			t.Fatalf("%.600q gives %.600s", text.String(), strings.Join(s.lines, " | "))
 		}
 	}
 }

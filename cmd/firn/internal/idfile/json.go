@@ -3,30 +3,34 @@ package idfile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/firn-id/firn/cmd/firn/internal/lines"
 )
 
 var jsonStart = regexp.MustCompile("^\\s*(?:(?:```|#|//).*\\s*)*(\\{\\s*[\"}]|\\[\\s*(?:[-\\d\"'{\\[\\]]|null)|[{\\[]\\s*$)")
-
-func isJSON(sample []byte) bool { return jsonStart.Match(sample) }
 
 // planJSON finds the key that holds the IDs. A value's path is the keys above it
 // joined by dots; arrays add nothing to it.
 func (r *reader) planJSON(sample []byte) (format, kind, error) {
 	var paths, large []string
 	kinds := map[string]kind{}
-	s := jsonScanner{in: sampleInput(sample)}
-	for s.scan() {
-		s.walk(func(path []byte, _ int, text []byte) {
-			best, known := kinds[string(path)]
+	for s := (&recordScanner{in: lines.Of(sample, io.EOF)}); s.scan(); {
+		if s.err != nil {
+			s.resume()
+			continue
+		}
+		s.walk(func(path string, _ int, text string) {
+			best, known := kinds[path]
 			if !known && len(paths) < maxCells {
-				paths, known = append(paths, string(path)), true
+				paths, known = append(paths, path), true
 			}
 			if known && best != largeID {
-				if kinds[string(path)] = max(best, r.classify(text)); kinds[string(path)] == largeID {
-					large = append(large, string(path))
+				if kinds[path] = max(best, r.classify(text)); kinds[path] == largeID {
+					large = append(large, path)
 				}
 			}
 		})
@@ -40,13 +44,13 @@ func (r *reader) planJSON(sample []byte) (format, kind, error) {
 	case r.Column == "":
 		matches = matchPaths(paths, "id")
 	default:
-		matches = matchPaths(paths, r.Column)
+		matches = matchPaths(paths, strings.TrimSuffix(r.Column, "."+numberLong))
 	}
 	switch len(matches) {
 	case 0:
 		return nil, empty, noSuchColumn(r.Column, paths)
 	case 1:
-		return func(in *input) { r.readJSON(in, matches[0]) }, kinds[matches[0]], nil
+		return func(in *lines.Reader) { r.readJSON(in, matches[0]) }, kinds[matches[0]], nil
 	}
 	return nil, largeID, severalColumns(matches)
 }
@@ -67,25 +71,39 @@ func matchPaths(paths []string, wanted string) (matches []string) {
 	return matches
 }
 
-func (r *reader) readJSON(in *input, wanted string) {
+func (r *reader) readJSON(in *lines.Reader, wanted string) {
+	r.checkName(wanted)
 	var found bool
-	visit := func(path []byte, line int, text []byte) {
-		if string(path) == wanted {
+	visit := func(path string, line int, text string) {
+		if path == wanted {
 			found = true
 			r.cell(line, text)
 		}
 	}
-	for s := (jsonScanner{in: in}); r.err == nil && s.scan(); {
-		found = false
-		s.walk(visit)
-		switch {
-		case s.err != nil:
+	keys := strings.Split(wanted, ".")
+	for s := (&recordScanner{in: in}); r.err == nil && s.scan(); {
+		if s.err != nil {
+			if s.inArray && len(in.Rest()) > 0 {
+				s.err = fmt.Errorf("%w; the rest of the line was not read", s.err)
+			}
 			r.bad(s.line, s.err)
-		case !found && wanted == "":
+			if last := s.resume(); last > s.line {
+				r.warnf("lines %d to %d were skipped with it", s.line+1, last)
+			}
+			continue
+		}
+		if id, ok := r.parsePlain(s.lookUp(keys)); ok && r.Layout.Check(id) == nil {
+			r.id(s.line, id)
+			continue
+		}
+		found = false
+		switch s.walk(visit); {
+		case found:
+		case wanted == "":
 			r.bad(s.line, errors.New("an object stands among the IDs; name its key with --column"))
-		case !found && s.text[0] != '{' && string(s.text) != "null":
+		case s.text[0] != '{' && string(s.text) != "null":
 			r.bad(s.line, fmt.Errorf("%.40q is not an object with the key %q", s.text, wanted))
-		case !found:
+		default:
 			r.absent(s.line)
 		}
 	}

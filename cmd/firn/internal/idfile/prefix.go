@@ -1,7 +1,6 @@
 package idfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -35,12 +34,12 @@ func CheckPrefix(prefix string, e firn.Encoding) error {
 }
 
 // parseOrExplain reads the prefix and one ID.
-func (r *reader) parseOrExplain(text []byte) (firn.ID, error) {
-	rest, ok := bytes.CutPrefix(text, []byte(r.Prefix))
+func (r *reader) parseOrExplain(text string) (firn.ID, error) {
+	rest, ok := strings.CutPrefix(text, r.Prefix)
 	if !ok {
 		return 0, fmt.Errorf("%.60q does not start with the prefix %q", text, r.Prefix)
 	}
-	id, err := r.Encoding.Parse(string(rest))
+	id, err := r.Encoding.Parse(rest)
 	if err != nil && r.Prefix != "" {
 		return 0, fmt.Errorf("after the prefix %q, %s", r.Prefix, layout.Reason(err))
 	}
@@ -48,7 +47,7 @@ func (r *reader) parseOrExplain(text []byte) (firn.ID, error) {
 }
 
 // classifyPrefixed is classify where only text with the prefix is an ID.
-func (r *reader) classifyPrefixed(text []byte) kind {
+func (r *reader) classifyPrefixed(text string) kind {
 	id, ok := r.parsePlain(text)
 	switch {
 	case ok && id >= r.large, r.parseSeveral(text, " ") != nil:
@@ -57,8 +56,8 @@ func (r *reader) classifyPrefixed(text []byte) kind {
 		return smallID
 	}
 	// An ID with another prefix or none must get its error, and not pass for a heading.
-	id, err := r.Encoding.Parse(string(text[bytes.LastIndexAny(text, prefixMarks)+1:]))
-	if err == nil && id >= r.large || numeric.Match(text) {
+	id, err := r.Encoding.Parse(text[strings.LastIndexAny(text, prefixMarks)+1:])
+	if err == nil && id >= r.large || numeric.MatchString(text) {
 		return number
 	}
 	return word

@@ -1,146 +1,122 @@
 package idfile
 
 import (
-	"bytes"
+	"encoding/csv"
 	"errors"
-	"io"
 	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/cmd/firn/internal/lines"
 )
 
 const maxCells = 1 << 14
 
 var (
-	errOpenQuote = errors.New("a quote opens a cell and no quote ends it")
 	errManyCells = errors.New("the row has more than the limit of 16,384 cells")
 
 	// decoration matches the lines that database shells and Markdown put round a table.
 	decoration = regexp.MustCompile("^([-+=|: ]*(--|==)[-+=|: ]*|\\(\\d+ rows?\\)|```\\w*)$")
 )
 
-// A rowScanner cuts an input into rows and cells. Unlike encoding/csv it bounds
-// a row's size, and after a stray quote it goes on with the next line.
+// A shape is what the rows of a table have in common.
+type shape struct {
+	separator string // none makes each line one cell
+	width     int    // how many cells
+	column    int    // of the ID, from 0; negative if any may be
+	least     kind   // that counts as an ID there
+}
+
+// A rowScanner cuts an input into rows and cells.
 type rowScanner struct {
-	in        *input
-	separator byte // 0 makes each line one cell
+	*reader
+	shape
+	habits
+	in *lines.Reader
 
 	// Of the latest row:
-	line   int
-	cells  [][]byte // cleaned; valid until the next scan
-	err    error
-	spaced bool // an empty row came before it
+	line    int
+	cells   []string // cleaned; nil if it could not be read
+	problem error    // which may come with cells
+	joined  int      // its last line, if quotes join lines that look like rows
+	spaced  bool     // an empty row came before it
 
-	bounds   []int
-	skipLine bool // the latest row was too long, and is not yet consumed
+	drawn   bool // a rule has shown that bars draw the table
+	csv     *csv.Reader
+	first   string   // the line that csv starts with
+	span    []string // the lines that csv has been given for this row
+	spanned int      // the offset after them, from the end of the first
+	alone   int      // rows before this line end on their own, which keeps the time linear
+	plain   []string // split's
 }
 
 // scan reads the next row that holds anything, and reports false at the end.
 func (s *rowScanner) scan() bool {
-	if s.skipLine {
-		s.skipLine = false
-		s.in.skipLine()
+	if errors.Is(s.problem, lines.ErrLong) && s.in.Line == s.line {
+		s.in.SkipLine()
 	}
 	for s.spaced = false; ; s.spaced = true {
-		s.line, s.cells = s.in.line, s.cells[:0]
-		text, err := s.in.peekLine()
-		if s.err = err; err != nil {
-			s.skipLine = !errors.Is(err, io.EOF)
-			return s.skipLine
+		l, ok := s.in.Next()
+		if s.line, s.cells, s.problem, s.joined = l.Number, nil, nil, 0; !ok || l.Long {
+			s.problem = lines.ErrLong
+			return ok
 		}
-		size := len(text)
+		text := string(l.Text)
+		comment := strings.HasPrefix(text, "# ")
 		switch {
-		case isDecoration(text):
-		case s.separator == 0:
-			s.cells = append(s.cells, clean(text))
-		default:
-			size, s.err = s.split(size)
+		case text == "":
+		case strings.IndexByte("-+=|(`", text[0]) >= 0 && decoration.MatchString(text):
+			s.drawn = s.separator == "|"
+		case s.separator == "" || s.drawn || !strings.Contains(text, `"`):
+			s.cells = s.split(text)
+		case !s.readQuotes(text):
+			return false
 		}
-		s.in.consume(size + 1)
-		if s.err != nil || s.filled() > 0 {
+		if len(s.cells) > maxCells {
+			s.cells, s.problem = nil, errManyCells
+		}
+		if comment && (len(s.cells) != s.width || !s.hasID(s.cells)) && s.in.Line <= s.line+1 {
+			continue // else it is a row whose first cell starts so
+		}
+		if s.problem != nil || filled(s.cells) > 0 {
 			return true
 		}
 	}
 }
 
-func isDecoration(line []byte) bool {
-	if len(line) == 0 || isDigit(line[0]) {
-		return false
+// split cuts a line at every separator. The cells are valid until the next call.
+func (s *rowScanner) split(line string) []string {
+	s.plain = s.plain[:0]
+	for more := s.separator != ""; more && len(s.plain) < maxCells; {
+		var cell, rest string
+		if cell, rest, more = strings.Cut(line, s.separator); more {
+			s.plain, line = append(s.plain, clean(cell)), rest
+		}
 	}
-	return bytes.IndexByte([]byte("-+=|(`"), line[0]) >= 0 && decoration.Match(line) ||
-		bytes.HasPrefix(line, []byte("# "))
+	s.plain = append(s.plain, clean(line))
+	return s.plain
 }
 
 // filled counts the cells that are not empty.
-func (s *rowScanner) filled() (n int) {
-	for _, cell := range s.cells {
+func filled(cells []string) (n int) {
+	for _, cell := range cells {
 		n += min(len(cell), 1)
 	}
 	return n
 }
 
-// split sets the cells of the row whose first line has a size, and returns the
-// size of the row, or that of the line with an error.
-func (s *rowScanner) split(size int) (int, error) {
-	s.bounds = s.bounds[:0]
-	end := size // of the line that i is in
-	for i := 0; i <= end; i++ {
-		if len(s.bounds) == 2*maxCells {
-			s.in.searched = max(s.in.searched, i)
-			return size, errManyCells
-		}
-		start := i
-		for i < end && s.in.rest()[i] == ' ' {
-			i++
-		}
-		if i < end && s.in.rest()[i] == '"' {
-			var ok bool
-			if i, end, ok = s.skipQuoted(i, end); !ok {
-				return size, errOpenQuote
-			}
-		}
-		if n := bytes.IndexByte(s.in.rest()[i:end], s.separator); n >= 0 {
-			i += n
-		} else {
-			i = end
-		}
-		s.bounds = append(s.bounds, start, i)
+func (s *rowScanner) hasID(cells []string) bool {
+	if s.column >= 0 {
+		cells = cells[min(s.column, len(cells)):min(s.column+1, len(cells))]
 	}
-	for i := 0; i < len(s.bounds); i += 2 {
-		s.cells = append(s.cells, clean(s.in.rest()[s.bounds[i]:s.bounds[i+1]]))
-	}
-	return end, nil
+	return slices.ContainsFunc(cells, func(cell string) bool {
+		// Most words are ruled out at once.
+		return cell != "" && (isDigit(cell[0]) || s.Prefix != "" || s.Encoding != firn.Decimal) && s.classify(cell) >= s.least
+	})
 }
 
-// skipQuoted takes the offsets of an opening quote and of its line's end. It
-// returns those just past the closing quote and of that line's end.
-func (s *rowScanner) skipQuoted(open, end int) (int, int, bool) {
-	in := s.in
-	for i := open + 1; ; i++ {
-		c, ok := in.at(i)
-		if !ok || i > maxRecord || i >= end && in.searched > 0 {
-			in.searched = max(in.searched, i)
-			return 0, 0, false
-		}
-		if c != '"' {
-			continue
-		}
-		next, ok := in.at(i + 1)
-		switch {
-		case next == '"':
-			i++
-			continue
-		case i < end:
-			return i + 1, end, true
-		case ok && next != s.separator && next != '\n' && next != ' ':
-			// This quote opens a later cell: ours was a stray.
-			in.searched = i
-			return 0, 0, false
-		}
-		for end = i + 1; end <= maxRecord; end++ {
-			if c, ok := in.at(end); !ok || c == '\n' {
-				return i + 1, end, ok || errors.Is(in.err, io.EOF)
-			}
-		}
-		in.searched = end
-		return 0, 0, false
-	}
+// fits reports whether cells have the table's shape, with an ID or a missing value in its place.
+func (s *rowScanner) fits(cells []string) bool {
+	return len(cells) == s.width && (s.hasID(cells) || s.column >= 0 && s.column < s.width && s.isNull(cells[s.column]))
 }

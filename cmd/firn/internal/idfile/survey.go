@@ -3,21 +3,25 @@ package idfile
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/firn-id/firn/cmd/firn/internal/lines"
 )
 
 // separators lists those that a table may have; of equally good ones the first
 // wins. A list of IDs is a table with none.
-var separators = []byte{0, '\t', ',', ';', '|'}
+var separators = []string{"", "\t", ",", ";", "|"}
 
 // maxHeading is how many rows the title and the header may take together.
 const maxHeading = 100
 
 // A survey is a sample as one separator cuts it.
 type survey struct {
-	separator  byte
+	separator  string
 	rows       []row // the first ones
 	large      []int // how many large IDs each column has
 	cut, uncut int   // how many rows have several cells, and how many one
@@ -37,13 +41,14 @@ func (w row) kind(column int) kind {
 	return empty
 }
 
-func (r *reader) survey(sample []byte, separator byte) survey {
+func (r *reader) survey(sample []byte, separator string) survey {
 	s := survey{separator: separator, large: []int{0}}
 	var kept int
 	var width int // of the first row with an ID; one of another width may be shifted
-	for rows := (rowScanner{in: sampleInput(sample), separator: separator}); s.cut+s.uncut < sampleLines && rows.scan(); {
-		w := row{line: rows.line, filled: rows.filled(), spaced: rows.spaced}
-		keep := rows.err == nil && len(s.rows) <= maxHeading && kept <= 4*maxCells
+	rows := rowScanner{reader: r, shape: shape{separator: separator, column: -1, least: largeID}, in: lines.Of(sample, io.EOF)}
+	for ; s.cut+s.uncut < sampleLines && rows.scan(); rows.width = len(rows.cells) {
+		w := row{line: rows.line, filled: filled(rows.cells), spaced: rows.spaced}
+		keep := rows.cells != nil && len(s.rows) <= maxHeading && kept <= 4*maxCells
 		for i, cell := range rows.cells {
 			if i == len(s.large) {
 				s.large = append(s.large, 0)
@@ -56,7 +61,7 @@ func (r *reader) survey(sample []byte, separator byte) survey {
 				s.large[i]++
 			}
 			if keep {
-				w.cells, w.kinds = append(w.cells, string(cell)), append(w.kinds, k)
+				w.cells, w.kinds = append(w.cells, cell), append(w.kinds, k)
 			}
 		}
 		if len(rows.cells) > 1 {
@@ -104,13 +109,13 @@ func (r *reader) planTable(sample []byte) (format, kind, error) {
 		return r.planNamed(surveys, r.Column)
 	case len(columns) == 1:
 		return r.planColumn(best, columns[0])
-	case len(list.rows) == 1 && r.parseSeveral([]byte(list.rows[0].cells[0]), " \t,;") != nil:
+	case len(list.rows) == 1 && r.parseSeveral(list.rows[0].cells[0], " \t,;") != nil:
 		return (&table{reader: r}).read, empty, nil // all on one line, unless more rows follow
 	case len(columns) > 1:
 		header := best.findHeader(columns[0])
 		var names []string
 		for _, column := range columns {
-			if header.kind(column) == word {
+			if header.kind(column) == word && utf8.ValidString(header.cells[column]) {
 				names = append(names, header.cells[column])
 			} else {
 				names = append(names, strconv.Itoa(column+1))
@@ -185,27 +190,10 @@ func (s survey) hasRowNames(header row) (filled bool) {
 	return filled && s.large[0] == 0
 }
 
-// matchNames returns the indexes of the names equal to wanted or, if there are
-// none, of those that are nearly so.
-func matchNames(names []string, wanted string) []int {
-	var exact, near []int
-	for i, name := range names {
-		if name == wanted {
-			exact = append(exact, i)
-		} else if sameName(name, wanted) {
-			near = append(near, i)
-		}
-	}
-	if exact != nil {
-		return exact
-	}
-	return near
-}
-
 func (r *reader) planColumn(s survey, column int) (format, kind, error) {
 	header := s.findHeader(column)
 	t, found := r.newTable(s, column, header)
-	t.unsure = header.line > 0 && !header.namesID(column) && header.filled < 2
+	t.unsure = header.line > 0 && !header.namesID(column) && len(header.cells) < 2
 	if header.line == 0 && len(s.rows) > 1 && s.rows[0].kind(column) == word {
 		t.doubtful = s.rows[0].line
 	}
@@ -213,11 +201,17 @@ func (r *reader) planColumn(s survey, column int) (format, kind, error) {
 }
 
 func (r *reader) newTable(s survey, column int, header row) (*table, kind) {
-	t := &table{reader: r, separator: s.separator, column: column, header: header.cells, skip: header.line}
+	t := &table{reader: r, shape: shape{s.separator, len(header.cells), column, largeID}, skip: header.line}
+	if column < len(header.cells) {
+		t.name = header.cells[column]
+	}
 	found := empty
 	for _, w := range s.rows {
 		if w.line > t.skip && w.kind(column) > found {
 			found, t.width = w.kind(column), len(w.cells)
+		}
+		if w.line > t.skip && w.kind(column) == smallID {
+			t.least = smallID
 		}
 	}
 	for i, count := range s.large {
@@ -232,6 +226,18 @@ func (r *reader) newTable(s survey, column int, header row) (*table, kind) {
 
 func (w row) namesID(column int) bool {
 	return w.kind(column) == word && strings.Count(w.cells[column], " ") < 2 && idWord.MatchString(w.cells[column])
+}
+
+// headsRowNames reports whether w is how R and pandas head a table that starts with
+// the rows' names or numbers: with an empty cell, or none.
+func (w row) headsRowNames(first row) bool {
+	switch len(first.cells) - len(w.cells) {
+	case 0:
+		return w.cells[0] == "" && first.cells[0] != "" && (slices.Max(w.kinds) == word || w.cells[1] == "0")
+	case 1:
+		return first.cells[0] == "1" && w.line+1 == first.line && slices.Max(w.kinds) == word
+	}
+	return false
 }
 
 // findHeader returns the last row to skip, or the zero row. Text that may as
@@ -259,7 +265,7 @@ func (s survey) findHeader(column int) (header row) {
 		return header
 	}
 	for _, w := range above {
-		if w.filled > max(header.filled, 1) && len(w.cells) > column && slices.Max(w.kinds) <= word {
+		if w.filled > max(header.filled, 1) && len(w.cells) > column && slices.Max(w.kinds) <= word || column > 0 && w.headsRowNames(first) {
 			header = w
 		}
 	}

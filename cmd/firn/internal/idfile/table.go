@@ -1,32 +1,48 @@
 package idfile
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/firn-id/firn/cmd/firn/internal/lines"
+)
 
 // A table is the plan for reading rows of cells.
 type table struct {
 	*reader
-	separator byte
-	column    int      // from 0
-	width     int      // how many cells a row has
-	header    []string // nil if there is none
-	skip      int      // the last line of the title and the header
-	doubtful  int      // the line of a first row that may be a header or a bad ID
-	rivals    bool     // other columns hold IDs too
-	unsure    bool     // the skipped lines do not name an ID, so say that they were skipped
+	shape
+	name     string // of the column, if there is a header
+	skip     int    // the last line of the title and the header
+	doubtful int    // the line of a first row that may be a header or a bad ID
+	rivals   bool   // other columns hold IDs too
+	unsure   bool   // the skipped lines do not name an ID, so say that they were skipped
 }
 
-func (t *table) read(in *input) {
+func (t *table) read(in *lines.Reader) {
 	if t.unsure {
 		t.warnf("line %d was taken for a heading and skipped", t.skip)
 	}
-	for rows := (rowScanner{in: in, separator: t.separator}); t.err == nil && rows.scan(); {
+	t.checkName(t.name)
+	// What has come so far shows how the file uses quotes.
+	ahead := rowScanner{reader: t.reader, shape: t.shape, in: lines.Of(in.Rest(), cmp.Or(in.Err, errCut))}
+	for t.separator != "" && ahead.scan() {
+	}
+	for rows := (&rowScanner{reader: t.reader, shape: t.shape, habits: ahead.habits, in: in}); t.err == nil && rows.scan(); {
+		if rows.problem != nil && (rows.line > t.skip || rows.cells == nil) {
+			if t.bad(rows.line, rows.problem); !rows.hasID(rows.cells) {
+				continue
+			}
+		}
+		if rows.joined > 0 {
+			t.warnf("quotes make one row of lines %d to %d, though some of them look like rows of their own", rows.line, rows.joined)
+		}
 		switch cells := rows.cells; {
-		case rows.err != nil:
-			t.bad(rows.line, rows.err)
+		case rows.line < t.skip && rows.hasID(cells) && t.least == largeID:
+			t.warnf("line %d stands above the header and was skipped", rows.line)
 		case rows.line <= t.skip:
 		case t.column >= len(cells):
 			t.bad(rows.line, fmt.Errorf("the row ends before column %d", t.column+1))
-		case t.header != nil && t.column < len(t.header) && string(cells[t.column]) == t.header[t.column] && len(cells[t.column]) > 0:
+		case t.name != "" && cells[t.column] == t.name:
 			// The header again, as in exports joined together.
 		case t.shifted(cells):
 			t.bad(rows.line, fmt.Errorf("the row has %d cells and the others %d, so %.40q may be from another column",
@@ -41,8 +57,8 @@ func (t *table) read(in *input) {
 
 // shifted reports whether a stray separator may have moved another number to
 // where the ID belongs.
-func (t *table) shifted(cells [][]byte) bool {
-	if t.separator == 0 || t.width == 0 || len(cells) == t.width {
+func (t *table) shifted(cells []string) bool {
+	if t.separator == "" || t.width == 0 || len(cells) == t.width {
 		return false
 	}
 	k := t.classify(cells[t.column])

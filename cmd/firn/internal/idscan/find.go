@@ -17,20 +17,24 @@ import (
 // longNumber is the least of 15 digits. Few numbers but IDs are so long.
 const longNumber = 1e14
 
-// Find appends the IDs in text to ids. It also returns the first long number
-// that fits the layout and was left out only for its time, or 0.
-func (w *Window) Find(ids []firn.ID, text []byte) (_ []firn.ID, outside firn.ID) {
+// Doubts are what Find may have got wrong.
+type Doubts struct {
+	Outside firn.ID // the first long number that fits the layout and was left out only for its time
+	Floats  int     // left out, though as large as IDs
+	Times   int     // taken, though their names say that they are times
+}
+
+// Find appends the IDs in text to ids.
+func (w *Window) Find(ids []firn.ID, text []byte) (_ []firn.ID, d Doubts) {
+	d.Floats = w.floats(text)
 	stride := w.fewestDigits // so that no run that matters lies between two probes
 	for probe := stride - 1; probe < len(text); probe += stride {
 		if !isDigit(text[probe]) {
 			continue
 		}
-		start, end := probe, probe+1
+		start, end := probe, probe+digits(text[probe:])
 		for start > 0 && isDigit(text[start-1]) {
 			start--
-		}
-		for end < len(text) && isDigit(text[end]) {
-			end++
 		}
 		if probe = end; end-start < stride {
 			continue
@@ -38,12 +42,14 @@ func (w *Window) Find(ids []firn.ID, text []byte) (_ []firn.ID, outside firn.ID)
 		switch n := w.number(text, start, end); {
 		case n > uint64(w.spec.MaxID()):
 		case w.holds(n):
-			ids = append(ids, firn.ID(n))
-		case n >= longNumber && outside == 0:
-			outside = firn.ID(n)
+			if ids = append(ids, firn.ID(n)); afterTimeName(text[:start]) {
+				d.Times++
+			}
+		case n >= longNumber && d.Outside == 0:
+			d.Outside = firn.ID(n)
 		}
 	}
-	return ids, outside
+	return ids, d
 }
 
 // number returns the value of a run of digits, or 0 if the run is part of
@@ -71,7 +77,7 @@ func (w *Window) number(text []byte, start, end int) uint64 {
 		start, before = max(start, from), nil
 	}
 	switch letters := text[from:start]; {
-	case len(letters) == 0 && signed(before),
+	case len(letters) == 0 && signed(before) && (before[len(before)-1] != '.' || !isSuffix(text[end:])),
 		len(before) > 1 && before[len(before)-2] == '0' && before[len(before)-1]|0x20 == 'x',
 		slices.ContainsFunc(letters, isDigit),
 		len(letters) > 0 && end-from == 16 && (len(before) == 0 || !isLetter(before[len(before)-1])): // 64 bits in hexadecimal
@@ -99,10 +105,13 @@ func value(digits []byte) (n uint64) {
 }
 
 // continues reports whether what follows a run makes it a float or hexadecimal.
-// Letters that go on into a word, as in "created", do not.
+// Letters that go on into a word, as in "created", do not; nor does a fraction
+// that goes on into a name, as in ".1.jpg" and ".720p".
 func continues(after []byte) bool {
 	if len(after) > 1 && after[0] == '.' {
-		return isDigit(after[1])
+		n := digits(after[1:])
+		rest := after[1+n:]
+		return n > 0 && !isSuffix(rest) && (len(rest) == 0 || rest[0]|0x20 == 'e' || !isLetter(rest[0]) && rest[0] != '_')
 	}
 	for i, c := range after {
 		if isDigit(c) {
@@ -113,6 +122,11 @@ func continues(after []byte) bool {
 		}
 	}
 	return len(after) > 0
+}
+
+// isSuffix reports whether text starts with one more part of a dotted name, which no float has.
+func isSuffix(text []byte) bool {
+	return len(text) > 1 && text[0] == '.' && (isLetter(text[1]) || isDigit(text[1]))
 }
 
 // escapeSize returns how many hexadecimal digits belong to an escape that

@@ -2,8 +2,6 @@ package idscan_test
 
 import (
 	"bytes"
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -11,14 +9,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/iotest"
 	"testing/synctest"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/cmd/firn/internal/idscan"
+	"github.com/firn-id/firn/cmd/firn/internal/lines"
 )
 
 // In texts and expectations <A> and <B> stand for IDs.
@@ -50,7 +46,7 @@ func find(w *idscan.Window, text string) string {
 var holders = []string{
 	"<A>", "order=<A> n=3", "/orders/<A>?tab=2", "<@<A>>", "<@!<A>>", "│<A>│", "订单<A>已支付", "订单-<A>",
 	"x<A>", "id<A>", "e<A>", "feed<A>", "ord_<A>", "order-<A>", "7-<A>", "--<A>", "a - <A>", "orders.<A>.json", "see...<A>.",
-	"<A>_1", "<A>created", "1,<A>,5", "0<A>", "\xff<A>\xe4\x00",
+	"<A>.1.jpg", "<A>.0.jpg", "<A>.720p", "<A>.2_small", "v1.<A>.png", "<A>_1", "<A>created", "1,<A>,5", "0<A>", "\xff<A>\xe4\x00",
 	"\x1b[32m<A>\x1b[0m", "\x1b[38;5;208m<A>", "\x1b[2K<A>", "\x1b[1morder\x1b[0m-<A>",
 	"q=a%20<A>%20b", "%22<A>%22", "a%2C<A>", "a%3d<A>", "%E5%8D%95<A>", "a%2520<A>", "q=a+<A>", "LIKE '%<A>%'", "100%<A>",
 	`\u003d<A>`, `\u0022<A>\u0022`, `\x22<A>\x22`, `a\n<A>`,
@@ -59,7 +55,7 @@ var holders = []string{
 // None of these holds an ID.
 var others = []string{
 	"-<A>", "n=-<A>", "(−<A>)", "+<A>", "\x1b[31m-<A>", "<A>0", "9<A>", "<A><A>", "00<A>", "9223372036854775808", "18446744073709551617",
-	"0.<A>", " .<A>", "<A>.0", "<A>e5", "<A>E+05", "1.541815603606036481e18",
+	"0.<A>", " .<A>", "<A>.0", "<A>.25.", "<A>.0e5", "<A>e5", "<A>E+05", "1.541815603606036481e18",
 	"4bf92f<A>abc4736", "4bf92f00aa11b<A>", "<A>abcdefabcdefa", "0x<A>", "0xff<A>", "a%3D4bf92f00aa11b<A>", "0000000000000<A>",
 	"1798761600", "1798761600000", "13179370605", "8613179370605", "+491517937060512", "(415) 555-0132",
 	"span=4111111111111111", "span=a541815603606036", "span=0541815603606036", "12345678-1234-4234-8234-123456789012",
@@ -121,8 +117,8 @@ func TestWindow(t *testing.T) {
 
 		w := idscan.NewWindow(firn.Layout{})
 		later, _ := firn.Layout{}.Compose(firn.Parts{Time: time.Now().Add(7 * day)})
-		if ids, outside := w.Find(nil, []byte("1798761600000 "+later.String())); ids != nil || outside != later {
-			t.Errorf("found %v, and %d outside", ids, outside)
+		if ids, d := w.Find(nil, []byte("1798761600000 "+later.String())); ids != nil || d.Outside != later {
+			t.Errorf("found %v, and %d outside", ids, d.Outside)
 		}
 		if time.Sleep(7 * day); !w.Holds(later) {
 			t.Error("the window does not follow the clock")
@@ -130,81 +126,32 @@ func TestWindow(t *testing.T) {
 	})
 }
 
-// scan returns the lines joined again, each one's number and text, and the IDs.
-func scan(src io.Reader) (whole string, lines []string, ids []firn.ID, err error) {
+// scan returns the lines joined again, and the IDs.
+func scan(t *testing.T, src io.Reader) (whole string, ids []firn.ID) {
 	var b bytes.Buffer
 	w := idscan.NewWindow(firn.Layout{})
-	err = idscan.Lines(context.Background(), src, func() error { return nil }, func(l idscan.Line) error {
+	in := lines.New(t.Context(), src, func() error { return nil })
+	for l, ok := in.Next(); ok; l, ok = in.Next() {
 		b.Write(l.Text)
 		b.Write(l.End)
-		if l.Long {
-			lines = slices.Compact(append(lines, fmt.Sprintf("%d long", l.Number)))
-			return nil
-		}
-		lines = append(lines, fmt.Sprintf("%d %.20s", l.Number, l.Text))
 		ids, _ = w.Find(ids, l.Text)
-		return nil
-	})
-	return b.String(), lines, ids, err
+	}
+	return b.String(), ids
 }
 
-func TestLines(t *testing.T) {
-	full := strings.Repeat("x", 1<<20)
-	for text, want := range map[string]string{
-		"":                        "",
-		"a\r\n\r\nb\rc\n\nd":      "1 a|2 |3 b|4 c|5 |6 d",
-		"a\r":                     "1 a",
-		"PK\n":                    "1 PK",
-		full + "\r\nb":            "1 " + full[:20] + "|2 b",
-		"a\n" + full + "x\r\nb\n": "1 a|2 long|3 b",
-		full + full + full:        "1 long",
-	} {
-		sources := []io.Reader{strings.NewReader(text), iotest.DataErrReader(strings.NewReader(text))}
-		if len(text) < 100 {
-			sources = append(sources, iotest.OneByteReader(strings.NewReader(text)))
-		}
-		for _, src := range sources {
-			if whole, lines, _, err := scan(src); err != nil || whole != text || strings.Join(lines, "|") != want {
-				t.Errorf("%.30q gives %q, %v", text, lines, err)
+func TestDoubts(t *testing.T) {
+	atNewYear(t, func(t *testing.T) {
+		w := idscan.NewWindow(firn.Layout{})
+		for text, want := range map[string]idscan.Doubts{
+			"1.098230906194547e+18,<A>.0":                                  {Floats: 2},
+			"5;1,29403E+18;1.2E18;8.1234567890123E+017":                    {Floats: 3},
+			"1.5e3 6.02e+23 -1.2E+18 0.<A> 1798761600000000.25 <A>.1.jpg":  {},
+			`"time_ns":<A> ts=<A> createdAt: '<A>' \"timeUnixNano\":\"<A>`: {Times: 4},
+			`time_id=<A> chat=<A> dns:<A> look at <A> {"at":1,"id":<A>}`:   {},
+		} {
+			if _, got := w.Find(nil, []byte(expand(text))); got != want {
+				t.Errorf("%q gives %+v, want %+v", text, got, want)
 			}
-		}
-	}
-}
-
-type endless struct{}
-
-func (endless) Read(b []byte) (int, error) { return copy(b, strings.Repeat("7", len(b))), nil }
-
-func TestInputThatCannotBeRead(t *testing.T) {
-	for want, src := range map[string]io.Reader{
-		"no end within 64 MiB": endless{},
-		"gzip -dc":             strings.NewReader("\x1f\x8b\x08"),
-		"disk on fire":         io.MultiReader(strings.NewReader("id 154181560360603648"), iotest.ErrReader(errors.New("disk on fire"))),
-	} {
-		if _, _, ids, err := scan(src); ids != nil || err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("found %v, %v; want %s", ids, err, want)
-		}
-	}
-}
-
-func TestUTF16(t *testing.T) {
-	text := expand("id 订单<A>\r\n")
-	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
-		encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
-		if whole, _, ids, err := scan(iotest.OneByteReader(strings.NewReader(encoded))); whole != text || fmt.Sprint(ids) != expand("[<A>]") {
-			t.Errorf("got %q, %v, %v", whole, ids, err)
-		}
-	}
-}
-
-func TestLinesEndsWithItsContext(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-		defer cancel()
-		src, w := io.Pipe()
-		defer w.Close()
-		if err := idscan.Lines(ctx, src, func() error { return nil }, nil); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("got %v", err)
 		}
 	})
 }
@@ -239,8 +186,8 @@ func TestRandomTextRoundTrips(t *testing.T) {
 				}
 				text += []string{" ", "\t", "\n", "\r\n", "\r", "，"}[r.IntN(6)]
 			}
-			if whole, _, ids, err := scan(ragged{strings.NewReader(text), r}); err != nil || whole != text || !slices.Equal(ids, want) {
-				t.Fatalf("%q gives %v, %v; want %v", text, ids, err, want)
+			if whole, ids := scan(t, ragged{strings.NewReader(text), r}); whole != text || !slices.Equal(ids, want) {
+				t.Fatalf("%q gives %v, want %v", text, ids, want)
 			}
 		}
 	})
@@ -256,10 +203,10 @@ func FuzzScan(f *testing.F) {
 	f.Fuzz(func(t *testing.T, before, after string) {
 		const planted firn.ID = 1098230906194546688
 		text := "> " + before + " " + planted.String() + " " + after
-		whole, lines, ids, err := scan(strings.NewReader(text))
-		_, linesInPieces, idsInPieces, _ := scan(ragged{strings.NewReader(text), rand.New(rand.NewPCG(uint64(len(text)), 1))})
-		if err != nil || whole != text || !slices.Equal(lines, linesInPieces) || !slices.Equal(ids, idsInPieces) || !slices.Contains(ids, planted) {
-			t.Fatalf("whole %q, %v, %v; in pieces %q, %v", lines, ids, err, linesInPieces, idsInPieces)
+		whole, ids := scan(t, strings.NewReader(text))
+		inPieces, idsInPieces := scan(t, ragged{strings.NewReader(text), rand.New(rand.NewPCG(uint64(len(text)), 1))})
+		if whole != text || inPieces != text || !slices.Equal(ids, idsInPieces) || !slices.Contains(ids, planted) {
+			t.Fatalf("whole %q, %v; in pieces %q, %v", whole, ids, inPieces, idsInPieces)
 		}
 		rest := runs.FindAllString(text, -1)
 		for _, id := range ids {

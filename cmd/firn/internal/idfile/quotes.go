@@ -1,0 +1,143 @@
+package idfile
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/firn-id/firn/cmd/firn/internal/lines"
+)
+
+// A quote may open a cell, as in CSV, or be text like any other, as in most files
+// with tabs. To take the second for the first hides every row up to the next
+// quote. So a row with a quote is read both ways, and the table's shape decides.
+
+var (
+	errOpenQuote = errors.New("a quote opens a cell and no quote ends it within the limit of 1 MiB")
+
+	padded = regexp.MustCompile(`" +([\t,;|]|$)`)
+)
+
+// habits are what a file has shown of itself, in rows that fit only one way.
+type habits struct {
+	quotes bool // it quotes cells
+	bare   bool // it has quotes that are text
+}
+
+// readQuotes reads the row that starts with a line, which has been consumed. It
+// reports false if a failed read cut the row short.
+func (s *rowScanner) readQuotes(line string) bool {
+	cells, err := s.parseCSV(line, false)
+	open := len(s.span) > 1 || !errors.Is(err, csv.ErrQuote) // and not ended by a quote with text after it
+	if err != nil {
+		if !errors.Is(err, csv.ErrBareQuote) {
+			s.alone = max(s.alone, s.line+max(len(s.span)-1, 1))
+		}
+		cells, err = s.parseCSV(line, true)
+	}
+	switch {
+	case err == nil && s.isQuoted(cells):
+		s.cells = cells
+		s.in.Skip(s.spanned)
+		return true
+	case err == nil:
+		s.cells = s.split(line)
+	case !errors.Is(s.in.Err, io.EOF) && s.in.Err != nil && open:
+		return false
+	default:
+		s.cells = s.split(line)
+		fits := s.fits(s.cells)
+		if s.bare = s.bare || fits; open && (s.quotes || !fits) {
+			s.problem = errOpenQuote
+		}
+	}
+	s.alone = max(s.alone, s.line+len(s.span)-1)
+	return true
+}
+
+// isQuoted chooses between cells, as CSV has them, and the lines of the span as
+// rows of their own.
+func (s *rowScanner) isQuoted(cells []string) bool {
+	if len(s.span) == 1 && len(cells) == s.width {
+		s.quotes = s.quotes || strings.Count(s.span[0], s.separator) >= s.width
+		return true
+	}
+	var gain, misfits int // of the lines: how many more IDs they have, and how many are no rows
+	even := true          // each has the table's width
+	for _, line := range s.span {
+		plain := s.split(line)
+		if filled(plain) == 0 {
+			continue
+		}
+		if even = even && len(plain) == s.width; s.hasID(plain) {
+			gain++
+		}
+		if !s.fits(plain) {
+			misfits++
+		}
+	}
+	if s.hasID(cells) {
+		gain--
+	}
+	fits, last := s.fits(cells), s.line+len(s.span)-1
+	switch {
+	case !fits && misfits == 0 && gain >= 0:
+		s.bare = true
+		return false
+	case gain <= 0 && (len(s.span) == 1 || !even || s.quotes || !s.bare):
+		s.quotes = s.quotes || fits && !even
+		return true
+	case fits && !s.bare && (s.quotes || misfits >= gain):
+		s.joined = last
+		return true
+	case misfits > 0 || s.quotes:
+		s.problem = fmt.Errorf("a quote here may be text, or open a cell that ends on line %d; each line up to there was read as a row, so check them", last)
+	}
+	return false
+}
+
+// parseCSV reads a row as CSV, and sets the span. It consumes nothing.
+func (s *rowScanner) parseCSV(line string, lazy bool) ([]string, error) {
+	if s.csv == nil {
+		f := new(feed)
+		f.fill = func() error {
+			line, err := s.nextOfSpan()
+			if err != nil {
+				return errOpenQuote
+			}
+			if strings.HasSuffix(line, " ") || strings.Contains(line, " "+s.separator) {
+				line = padded.ReplaceAllString(line, `"$1`)
+			}
+			f.WriteString(line)
+			return f.WriteByte('\n')
+		}
+		s.csv = csv.NewReader(f)
+		s.csv.Comma, s.csv.TrimLeadingSpace = rune(s.separator[0]), s.separator != "\t"
+		s.csv.FieldsPerRecord, s.csv.ReuseRecord = -1, true
+	}
+	s.first, s.span, s.spanned, s.csv.LazyQuotes = line, s.span[:0], 0, lazy
+	cells, err := s.csv.Read()
+	for i, cell := range cells {
+		cells[i] = clean(cell)
+	}
+	return cells, err
+}
+
+func (s *rowScanner) nextOfSpan() (string, error) {
+	line := s.first
+	if len(s.span) > 0 {
+		if s.line < s.alone || len(line)+s.spanned > lines.Max {
+			return "", errOpenQuote
+		}
+		text, end, err := s.in.Peek(s.spanned, "")
+		if err != nil {
+			return "", err
+		}
+		line, s.spanned = string(text), s.spanned+len(text)+len(end)
+	}
+	s.span = append(s.span, line)
+	return line, nil
+}
