@@ -1,8 +1,8 @@
-// Command scan streams a service's log through "firn decode --scan" and
-// "--annotate", and reports the time and the peak memory for each length. It
-// checks that every ID, and nothing else, was found.
+// Command scan streams lists, tables, JSON and a service's log through "firn
+// decode", and reports the time and the peak memory for each length. It checks that
+// every ID, and nothing else, was found.
 //
-// The log comes through a pipe from this process, which also reads the output. It
+// The input comes through a pipe from this process, which also reads the output. It
 // reads /proc, and so needs Linux.
 package main
 
@@ -11,7 +11,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"math/rand/v2"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -24,28 +24,27 @@ import (
 	"github.com/firn-id/firn/internal/test/servetest"
 )
 
-// blockLines is how many different lines there are; the log repeats them.
-const blockLines = 10_000
-
 func main() {
-	list := flag.String("lines", "1000000,10000000", "the lengths of the log, in multiples of 10000")
+	list := flag.String("rows", "1000000,10000000", "the lengths of an input, in multiples of 10000")
 	runs := flag.Int("runs", 3, "how often to run each; the median time and the highest peak are shown")
+	only := flag.String("only", "", "the names of the inputs to run, with commas; by default all")
+	beside := flag.String("beside", "", "another build of firn, to run in turn with this one")
 	flag.Parse()
 	var sizes []int
 	for size := range strings.SplitSeq(*list, ",") {
 		n, _ := strconv.Atoi(size)
-		if sizes = append(sizes, n); n < 1 || n%blockLines != 0 || *runs < 1 || flag.NArg() > 0 {
+		if sizes = append(sizes, n); n < 1 || n%blockRows != 0 || *runs < 1 || flag.NArg() > 0 {
 			flag.Usage()
 			os.Exit(2)
 		}
 	}
-	if err := run(sizes, *runs); err != nil {
+	if err := run(sizes, *runs, *only, *beside); err != nil {
 		fmt.Fprintln(os.Stderr, "scan:", err)
 		os.Exit(1)
 	}
 }
 
-func run(sizes []int, runs int) error {
+func run(sizes []int, runs int, only, beside string) error {
 	dir, err := os.MkdirTemp("", "firn-bench-scan")
 	if err != nil {
 		return err
@@ -55,58 +54,47 @@ func run(sizes []int, runs int) error {
 	if err != nil {
 		return err
 	}
-	block, ids := logBlock()
-	fmt.Printf("%s %s/%s, %d cores; lines of %d bytes, %.2f IDs a line; median of %d\n\n",
-		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), len(block)/blockLines, float64(ids)/blockLines, runs)
-	fmt.Println("| flag | lines | time | range | ns a line | MB/s | peak memory |\n|---|---|---|---|---|---|---|")
-	// Each ID shows in the output as one mark.
-	for _, mode := range []struct {
-		flag string
-		mark byte
-	}{{"--scan", '\n'}, {"--annotate", '['}} {
-		for _, lines := range sizes {
-			var times []float64
+	fmt.Printf("%s %s/%s, %d cores; median of %d\n\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runs)
+	fmt.Println("| input | bytes a row | rows | time | range | ns a row | peak memory | speed over the other build's |\n|---|---|---|---|---|---|---|---|")
+	for _, in := range inputs {
+		if only != "" && !slices.Contains(strings.Split(only, ","), in.name) {
+			continue
+		}
+		block, ids := in.block()
+		for _, rows := range sizes {
+			var times, ratios []float64
 			var peak float64
 			for range runs {
-				blocks := lines / blockLines
-				took, mib, err := stream(exec.Command(firn.Path, "decode", "--layout", "twitter", mode.flag), block, blocks, mode.mark, ids*blocks)
+				took, mib, err := in.stream(firn.Path, block, rows/blockRows, ids)
+				if err == nil && beside != "" {
+					var other time.Duration
+					other, _, err = in.stream(beside, block, rows/blockRows, ids)
+					ratios = append(ratios, other.Seconds()/took.Seconds())
+				}
 				if err != nil {
-					return fmt.Errorf("%s: %w", mode.flag, err)
+					return fmt.Errorf("%s: %w", in.name, err)
 				}
 				times, peak = append(times, took.Seconds()), max(peak, mib)
 			}
 			slices.Sort(times)
-			median := times[runs/2]
-			fmt.Printf("| `%s` | %d | %.2f s | %.2f to %.2f s | %.0f | %.0f | %.1f MiB |\n", mode.flag, lines, median, times[0], times[runs-1],
-				median*1e9/float64(lines), float64(len(block)*(lines/blockLines))/1e6/median, peak)
+			ratio := ""
+			if slices.Sort(ratios); ratios != nil {
+				ratio = fmt.Sprintf("%.2f", ratios[runs/2])
+			}
+			fmt.Printf("| %s | %d | %d | %.2f s | %.2f to %.2f s | %.0f | %.1f MiB | %s |\n", in.name, len(block)/blockRows, rows,
+				times[runs/2], times[0], times[runs-1], times[runs/2]*1e9/float64(rows), peak, ratio)
 		}
 	}
 	return nil
 }
 
-// logBlock returns lines with IDs among times, traces and floats, and how many IDs.
-func logBlock() (block []byte, ids int) {
-	r := rand.New(rand.NewPCG(1, 2))
-	id := func() int64 { ids++; return 1e18 + r.Int64N(9e17) }
-	for i := range blockLines {
-		at := time.UnixMilli(1735689600000 + int64(i)).UTC()
-		block = append(at.AppendFormat(append(block, "time="...), time.RFC3339Nano), " level=INFO "...)
-		switch i % 3 {
-		case 0:
-			block = fmt.Appendf(block, "msg=paid order=%d user=%d cents=%d", id(), id(), r.IntN(1e5))
-		case 1:
-			block = fmt.Appendf(block, "msg=request path=/orders/%d?tab=2 status=200 seconds=%v", id(), r.Float64())
-		default:
-			block = fmt.Appendf(block, "msg=heartbeat sent=%d phone=+4915%09d", at.UnixMilli(), r.IntN(1e9))
-		}
-		block = fmt.Appendf(block, " trace=%016x%016x\n", r.Uint64(), r.Uint64())
+// stream feeds firn a block with so many IDs so many times.
+func (in input) stream(firn string, block []byte, times, ids int) (took time.Duration, peakMiB float64, err error) {
+	cmd := exec.Command(firn, strings.Fields("decode --layout twitter "+in.flag)...)
+	output, want := &counter{mark: '\n'}, ids*times // each ID shows in the output as one mark
+	if in.flag == "--annotate" {
+		output.mark = '['
 	}
-	return block, ids
-}
-
-// stream feeds cmd the block so many times, and wants so many marks in its output.
-func stream(cmd *exec.Cmd, block []byte, times int, mark byte, want int) (took time.Duration, peakMiB float64, err error) {
-	output := &counter{mark: mark}
 	cmd.Stdout, cmd.Stderr = output, os.Stderr
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
@@ -116,11 +104,13 @@ func stream(cmd *exec.Cmd, block []byte, times int, mark byte, want int) (took t
 	if err := cmd.Start(); err != nil {
 		return 0, 0, err
 	}
+	_, err = io.WriteString(stdin, in.head)
 	for i := 0; i < times && err == nil; i++ {
 		_, err = stdin.Write(block)
 	}
 	peakMiB, peakErr := proc.PeakMiB(cmd.Process.Pid) // while it lives, with all but a pipe's worth read
-	if err = errors.Join(err, peakErr, stdin.Close(), cmd.Wait()); err == nil && output.marks != want {
+	_, tailErr := io.WriteString(stdin, in.tail)
+	if err = errors.Join(err, peakErr, tailErr, stdin.Close(), cmd.Wait()); err == nil && output.marks != want {
 		err = fmt.Errorf("found %d IDs of %d", output.marks, want)
 	}
 	return time.Since(start), peakMiB, err

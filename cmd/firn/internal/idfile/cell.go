@@ -12,7 +12,7 @@ import (
 // clean strips what surrounds a value: white space, invisible marks, quotes, and
 // the ="..." or the apostrophe that keeps a number text in a spreadsheet.
 func clean(text string) string {
-	if n := len(text); n == 0 || isDigit(text[0]) && isDigit(text[n-1]) {
+	if n := len(text); n == 0 || isBare(text[0]) && isBare(text[n-1]) {
 		return text
 	}
 	text = strings.TrimFunc(text, isPadding)
@@ -26,6 +26,9 @@ func clean(text string) string {
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
+
+// isBare is true of letters, digits and some other bytes that clean leaves alone.
+func isBare(c byte) bool { return c > '\'' && c < utf8.RuneSelf && c != '=' }
 
 func isPadding(r rune) bool {
 	return unicode.IsSpace(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r)
@@ -67,7 +70,7 @@ func (r *reader) parse(text string) (firn.ID, bool) {
 // and their errors would be megabytes of garbage.
 func (r *reader) parsePlain(text string) (firn.ID, bool) {
 	text, prefixed := strings.CutPrefix(text, r.Prefix)
-	if !prefixed || r.Encoding == firn.Decimal && (len(text) == 0 || strings.ContainsFunc(text, func(c rune) bool { return c < '0' || c > '9' })) {
+	if !prefixed || r.Encoding == firn.Decimal && (len(text) == 0 || !isDigit(text[0])) {
 		return 0, false
 	}
 	id, err := r.Encoding.Parse(text)

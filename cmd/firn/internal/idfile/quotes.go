@@ -30,10 +30,14 @@ type habits struct {
 // readQuotes reads the row that starts with a line, which has been consumed. It
 // reports false if a failed read cut the row short.
 func (s *rowScanner) readQuotes(line string) bool {
+	if s.bare && strings.Count(line, `"`)%2 == 0 && strings.Count(line, s.separator)+1 == s.width {
+		s.cells = s.split(line) // there is nothing to learn or to hide
+		return true
+	}
 	cells, err := s.parseCSV(line, false)
 	open := len(s.span) > 1 || !errors.Is(err, csv.ErrQuote) // and not ended by a quote with text after it
 	if err != nil {
-		if !errors.Is(err, csv.ErrBareQuote) {
+		if !errors.Is(err, csv.ErrBareQuote) && (!errors.Is(err, csv.ErrQuote) || !padded.MatchString(s.span[len(s.span)-1])) {
 			s.alone = max(s.alone, s.line+max(len(s.span)-1, 1))
 		}
 		cells, err = s.parseCSV(line, true)
@@ -49,7 +53,7 @@ func (s *rowScanner) readQuotes(line string) bool {
 		return false
 	default:
 		s.cells = s.split(line)
-		fits := s.fits(s.cells)
+		_, fits := s.match(s.cells)
 		if s.bare = s.bare || fits; open && (s.quotes || !fits) {
 			s.problem = errOpenQuote
 		}
@@ -61,9 +65,15 @@ func (s *rowScanner) readQuotes(line string) bool {
 // isQuoted chooses between cells, as CSV has them, and the lines of the span as
 // rows of their own.
 func (s *rowScanner) isQuoted(cells []string) bool {
-	if len(s.span) == 1 && len(cells) == s.width {
-		s.quotes = s.quotes || strings.Count(s.span[0], s.separator) >= s.width
-		return true
+	if len(cells) == s.width && (len(s.span) == 1 || s.quotes && !s.bare) {
+		var wide, cut int // lines with cells enough for a row, and separators
+		for _, line := range s.span {
+			cut = strings.Count(line, s.separator)
+			wide += count(cut+1 >= s.width)
+		}
+		if s.quotes = s.quotes || cut >= s.width; wide <= 1 {
+			return true
+		}
 	}
 	var gain, misfits int // of the lines: how many more IDs they have, and how many are no rows
 	even := true          // each has the table's width
@@ -72,17 +82,12 @@ func (s *rowScanner) isQuoted(cells []string) bool {
 		if filled(plain) == 0 {
 			continue
 		}
-		if even = even && len(plain) == s.width; s.hasID(plain) {
-			gain++
-		}
-		if !s.fits(plain) {
-			misfits++
-		}
+		id, fits := s.match(plain)
+		gain, misfits, even = gain+count(id), misfits+count(!fits), even && len(plain) == s.width
 	}
-	if s.hasID(cells) {
-		gain--
-	}
-	fits, last := s.fits(cells), s.line+len(s.span)-1
+	id, fits := s.match(cells)
+	gain -= count(id)
+	last := s.line + len(s.span) - 1
 	switch {
 	case !fits && misfits == 0 && gain >= 0:
 		s.bare = true
@@ -99,7 +104,15 @@ func (s *rowScanner) isQuoted(cells []string) bool {
 	return false
 }
 
-// parseCSV reads a row as CSV, and sets the span. It consumes nothing.
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// parseCSV reads a row as CSV, and sets the span. It consumes nothing. If lazy,
+// it allows quotes inside a cell and spaces round one.
 func (s *rowScanner) parseCSV(line string, lazy bool) ([]string, error) {
 	if s.csv == nil {
 		f := new(feed)
@@ -108,17 +121,17 @@ func (s *rowScanner) parseCSV(line string, lazy bool) ([]string, error) {
 			if err != nil {
 				return errOpenQuote
 			}
-			if strings.HasSuffix(line, " ") || strings.Contains(line, " "+s.separator) {
+			if s.csv.LazyQuotes && strings.Contains(line, `" `) {
 				line = padded.ReplaceAllString(line, `"$1`)
 			}
 			f.WriteString(line)
 			return f.WriteByte('\n')
 		}
 		s.csv = csv.NewReader(f)
-		s.csv.Comma, s.csv.TrimLeadingSpace = rune(s.separator[0]), s.separator != "\t"
-		s.csv.FieldsPerRecord, s.csv.ReuseRecord = -1, true
+		s.csv.Comma, s.csv.FieldsPerRecord, s.csv.ReuseRecord = rune(s.separator[0]), -1, true
 	}
-	s.first, s.span, s.spanned, s.csv.LazyQuotes = line, s.span[:0], 0, lazy
+	s.csv.LazyQuotes, s.csv.TrimLeadingSpace = lazy, lazy && s.separator != "\t"
+	s.first, s.span, s.spanned = line, s.span[:0], 0
 	cells, err := s.csv.Read()
 	for i, cell := range cells {
 		cells[i] = clean(cell)

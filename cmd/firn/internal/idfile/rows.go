@@ -4,7 +4,6 @@ import (
 	"encoding/csv"
 	"errors"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/firn-id/firn"
@@ -88,11 +87,12 @@ func (s *rowScanner) scan() bool {
 // split cuts a line at every separator. The cells are valid until the next call.
 func (s *rowScanner) split(line string) []string {
 	s.plain = s.plain[:0]
-	for more := s.separator != ""; more && len(s.plain) < maxCells; {
-		var cell, rest string
-		if cell, rest, more = strings.Cut(line, s.separator); more {
-			s.plain, line = append(s.plain, clean(cell)), rest
+	for s.separator != "" && len(s.plain) < maxCells {
+		i := strings.IndexByte(line, s.separator[0])
+		if i < 0 {
+			break
 		}
+		s.plain, line = append(s.plain, clean(line[:i])), line[i+1:]
 	}
 	s.plain = append(s.plain, clean(line))
 	return s.plain
@@ -107,16 +107,18 @@ func filled(cells []string) (n int) {
 }
 
 func (s *rowScanner) hasID(cells []string) bool {
-	if s.column >= 0 {
-		cells = cells[min(s.column, len(cells)):min(s.column+1, len(cells))]
+	for i, cell := range cells {
+		mayBe := (i == s.column || s.column < 0) && cell != "" && (isDigit(cell[0]) || s.Prefix != "" || s.Encoding != firn.Decimal)
+		if mayBe && s.classify(cell) >= s.least {
+			return true
+		}
 	}
-	return slices.ContainsFunc(cells, func(cell string) bool {
-		// Most words are ruled out at once.
-		return cell != "" && (isDigit(cell[0]) || s.Prefix != "" || s.Encoding != firn.Decimal) && s.classify(cell) >= s.least
-	})
+	return false
 }
 
-// fits reports whether cells have the table's shape, with an ID or a missing value in its place.
-func (s *rowScanner) fits(cells []string) bool {
-	return len(cells) == s.width && (s.hasID(cells) || s.column >= 0 && s.column < s.width && s.isNull(cells[s.column]))
+// match reports whether cells have an ID, and whether they have the table's shape,
+// with an ID or a missing value in its place.
+func (s *rowScanner) match(cells []string) (id, fits bool) {
+	id = s.hasID(cells)
+	return id, len(cells) == s.width && (id || s.column >= 0 && s.column < s.width && s.isNull(cells[s.column]))
 }

@@ -39,13 +39,14 @@ func (r *Reader) Rest() []byte { return r.buf[r.pos:] }
 
 // Skip consumes n bytes of Rest.
 func (r *Reader) Skip(n int) {
+	line, afterCR := r.Line, r.afterCR
 	for _, c := range r.Rest()[:n] {
-		if c == '\r' || c == '\n' && !r.afterCR {
-			r.Line++
+		if c == '\r' || c == '\n' && !afterCR {
+			line++
 		}
-		r.afterCR = c == '\r'
+		afterCR = c == '\r'
 	}
-	r.pos += n
+	r.Line, r.afterCR, r.pos = line, afterCR, r.pos+n
 }
 
 // Peek waits for the text from an offset to the next line end or byte of stops.
