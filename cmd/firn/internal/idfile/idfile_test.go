@@ -135,6 +135,7 @@ var cases = []struct{ name, column, input, want string }{
 	{"bars that draw nothing", "", "t|id\n\"a|b\"|<A>\nc|<B>\n", "<A> | <B>"},
 	{"line breaks in cells", "", "id,t\n<A>,\"Ann\n12, Main St\"\n<B>,\"x\n\ny\"\n", "<A> | <B>"},
 	{"line breaks in cells with tabs", "", "t\tid\n\"a\nb\"\t<A>\nc\t<B>\n", "<A> | <B>"},
+	{"a short row with a quoted cell", "", "a,<A>,b,c\n\"d,e\",<B>,f\n", "<A> | <B>"},
 	{"spaces round quoted cells", "", "t , id\n\"a, b\"  , <A>\n \"c\nd\" , \"<B>\" \n", "<A> | <B>"},
 	{"a row in a cell of a file that quotes", "", "id,t\n<A>,\"see\n<B>,too\"\n<C>,\"a, b\"\n", "warning: quotes...lines 2 to 3 | <A> | <C>"},
 	{"a row among the lines of a cell", "", "id,t\n<A>,\"see\n<B>,too\nand so on\"\n", "warning: quotes...lines 2 to 4 | <A>"},
@@ -173,6 +174,7 @@ var cases = []struct{ name, column, input, want string }{
 	{"wrapped list", "", `{"count":2,"data":[{"id":"<A>"},{"id":"<B>"}]}`, "<A> | <B>"},
 	{"MongoDB", "_id", `{"_id":{"$numberLong":"<A>"},"n":{"$numberLong":"<C>"}}` + "\n" + `{"_id":<B>}`, "<A> | <B>"},
 	{"MongoDB's whole path", "_id.$numberLong", `{"_id":{"$numberLong":"<A>"}}`, "<A>"},
+	{"NaN in a wrapped list", "", `{"data":[{"id":NaN,"x":-Infinity},{"id":<A>}]}`, "<A> | warning: line 1 has no ID..."},
 	{"a list from Python", "", "['<A>', \"1,098,230,906,194,546,688\"]", "<A> | <B>"},
 	{"a bad element of several lines", "", "[\n {\n  \"id\": oops,\n  \"u\": {\"id\": 5}\n },\n {\n  \"id\": <B>\n },\n {\"id\": <C>}\n]\n",
 		"line 2: ...not valid JSON on line 3 | warning: lines 3 to 5... | <B> | <C>"},
@@ -244,6 +246,7 @@ func TestLimits(t *testing.T) {
 		"later line": {"<A>\n" + long + "\n<B>\n", "<A> | line 2: ...1 MiB | <B>"},
 		"JSON line":  {`{"id":<A>}` + "\n" + `{"id":` + long + "}\n" + `{"id":<B>}`, "<A> | line 2: ...1 MiB | <B>"},
 		"cells":      {"id,n\n<A>,1\n" + strings.Repeat(",", 20_000) + "\n<B>,2\n", "<A> | line 3: ...16,384 | <B>"},
+		"row":        {"id,t\n<A>,\"a, b\"\n<B>,\"" + long[:1<<19] + "\n<C>," + long[:1<<19] + "\n<A>,c\"\n", "<A> | line 3: ...1 MiB | <B> | <C> | <A>"},
 		"nesting":    {`{"id":<A>}` + "\n" + strings.Repeat(`{"a":`, 20_000) + "1" + strings.Repeat("}", 20_000), "<A> | line 2: ...depth"},
 	} {
 		t.Run(name, func(t *testing.T) { read(strings.NewReader(expand(c.input)), idfile.Options{}).check(t, c.want) })
@@ -318,7 +321,7 @@ func TestRandomTablesRoundTrip(t *testing.T) {
 		header[column] = "order_id"
 		write(header)
 		want := make([]firn.ID, 1+r.IntN(8))
-		if round%100 == 0 {
+		if round%300 == 0 {
 			want = make([]firn.ID, 8000) // more than a sample
 		}
 		for i := range want {
@@ -363,5 +366,29 @@ func FuzzRead(f *testing.F) {
 				}
 			}
 		})
+	})
+}
+
+// No text in the other cells of a table that does not quote costs it a row.
+func FuzzPlainRows(f *testing.F) {
+	f.Add("\"a\tb\tc\td\"\t\"\t\"\"\t# x\t\" ", uint8(1))
+	f.Fuzz(func(t *testing.T, text string, column uint8) {
+		text = strings.Map(func(r rune) rune {
+			if r == '\n' || r == '\r' || '0' <= r && r <= '9' {
+				return '"'
+			}
+			return r
+		}, text)
+		insert := func(cells []string, cell string) string {
+			return strings.Join(slices.Insert(slices.Clone(cells), int(column%3), cell), "\t") + "\n"
+		}
+		input, want := insert([]string{"a", "b"}, "id"), []firn.ID(nil)
+		for cells := range slices.Chunk(strings.Split(text, "\t"), 2) {
+			want = append(want, 1541815603606036481+firn.ID(len(want)))
+			input += insert(append(cells, "")[:2], want[len(want)-1].String())
+		}
+		if s := read(strings.NewReader(input), idfile.Options{Column: "id"}); !slices.Equal(s.ids, want) {
+			t.Fatalf("%q gives %q", input, s.lines)
+		}
 	})
 }

@@ -16,13 +16,13 @@ var (
 	errLongValue = errors.New("the JSON value is longer than the limit of 1 MiB; if it wraps a list, take that out first, as with jq .data")
 )
 
-// nonNumbers makes no value of the NaN and Infinity that Python writes. In a
+// nonNumbers makes null of the NaN and Infinity that Python writes. In a
 // string it changes only text that is no ID.
 var nonNumbers = func() *strings.Replacer {
 	var pairs []string
 	for _, word := range []string{"NaN", "-Infinity", "Infinity"} {
 		for _, end := range []string{",", "}", "]", "\n", " }", " ]", " ,"} {
-			pairs = append(pairs, word+end, "[]"+end)
+			pairs = append(pairs, word+end, " null"+end)
 		}
 	}
 	return strings.NewReplacer(pairs...)

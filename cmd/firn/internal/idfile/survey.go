@@ -55,7 +55,7 @@ func (r *reader) survey(sample []byte, separator string) survey {
 			}
 			k := r.classify(cell)
 			if k == largeID && width == 0 {
-				width = len(rows.cells)
+				width, rows.column = len(rows.cells), i
 			}
 			if k == largeID && (width == len(rows.cells) || s.large[i] > 0) {
 				s.large[i]++
