@@ -23,13 +23,14 @@ func (r *reader) planJSON(sample []byte) (format, kind, error) {
 			s.resume()
 			continue
 		}
-		s.walk(func(path string, _ int, text string) {
+		s.walk(func(key []byte, _ int, value []byte) {
+			path := string(key)
 			best, known := kinds[path]
 			if !known && len(paths) < maxCells {
 				paths, known = append(paths, path), true
 			}
 			if known && best != largeID {
-				if kinds[path] = max(best, r.classify(text)); kinds[path] == largeID {
+				if kinds[path] = max(best, r.classify(clean(string(unquote(value))))); kinds[path] == largeID {
 					large = append(large, path)
 				}
 			}
@@ -74,13 +75,12 @@ func matchPaths(paths []string, wanted string) (matches []string) {
 func (r *reader) readJSON(in *lines.Reader, wanted string) {
 	r.checkName(wanted)
 	var found bool
-	visit := func(path string, line int, text string) {
-		if path == wanted {
+	visit := func(path []byte, line int, value []byte) {
+		if string(path) == wanted {
 			found = true
-			r.cell(line, text)
+			r.cell(line, clean(string(unquote(value))))
 		}
 	}
-	keys := strings.Split(wanted, ".")
 	for s := (&recordScanner{in: in}); r.err == nil && s.scan(); {
 		if s.err != nil {
 			if s.inArray && len(in.Rest()) > 0 {
@@ -90,10 +90,6 @@ func (r *reader) readJSON(in *lines.Reader, wanted string) {
 			if last := s.resume(); last > s.line {
 				r.warnf("lines %d to %d were skipped with it", s.line+1, last)
 			}
-			continue
-		}
-		if id, ok := r.parsePlain(s.lookUp(keys)); ok && r.Layout.Check(id) == nil {
-			r.id(s.line, id)
 			continue
 		}
 		found = false

@@ -37,7 +37,9 @@ func (s *rowScanner) readQuotes(line string) bool {
 	cells, err := s.parseCSV(line, false)
 	open := len(s.span) > 1 || !errors.Is(err, csv.ErrQuote) // and not ended by a quote with text after it
 	if err != nil {
-		if !errors.Is(err, csv.ErrBareQuote) && (!errors.Is(err, csv.ErrQuote) || !padded.MatchString(s.span[len(s.span)-1])) {
+		// Only a quote inside a cell or a space after one is worth a second search.
+		harmless := errors.Is(err, csv.ErrBareQuote) || errors.Is(err, csv.ErrQuote) && padded.MatchString(s.span[len(s.span)-1])
+		if !harmless {
 			s.alone = max(s.alone, s.line+max(len(s.span)-1, 1))
 		}
 		cells, err = s.parseCSV(line, true)
@@ -65,6 +67,7 @@ func (s *rowScanner) readQuotes(line string) bool {
 // isQuoted chooses between cells, as CSV has them, and the lines of the span as
 // rows of their own.
 func (s *rowScanner) isQuoted(cells []string) bool {
+	// Most rows need no more than a count of their separators.
 	if len(cells) == s.width && (len(s.span) == 1 || s.quotes && !s.bare) {
 		var wide, cut int // lines with cells enough for a row, and separators
 		for _, line := range s.span {
@@ -89,13 +92,13 @@ func (s *rowScanner) isQuoted(cells []string) bool {
 	gain -= count(id)
 	last := s.line + len(s.span) - 1
 	switch {
-	case !fits && misfits == 0 && gain >= 0:
+	case !fits && misfits == 0 && gain >= 0: // only the lines fit
 		s.bare = true
 		return false
-	case gain <= 0 && (len(s.span) == 1 || !even || s.quotes || !s.bare):
+	case gain <= 0 && (len(s.span) == 1 || !even || s.quotes || !s.bare): // the quotes hide nothing
 		s.quotes = s.quotes || fits && !even
 		return true
-	case fits && !s.bare && (s.quotes || misfits >= gain):
+	case fits && !s.bare && (s.quotes || misfits >= gain): // they do, but all else speaks for them
 		s.joined = last
 		return true
 	case misfits > 0 || s.quotes:

@@ -38,19 +38,19 @@ type recordScanner struct {
 	broken  bool // lines have been passed over, so the array may have ended
 	alone   int  // records before this line end on their own, which keeps the time linear
 	decoder *json.Decoder
+	raw     json.RawMessage // the decoder's
+	path    [maxPath]byte   // walk's
 
 	// Of the latest record:
 	line, indent int
 	size         int    // in the input
 	text         []byte // with \n for each line end
-	object       map[string]json.RawMessage
 	err          error
 }
 
 // scan reads the next record, and reports false at the end. After an error, call resume.
 func (s *recordScanner) scan() bool {
 	in := s.in
-	clear(s.object)
 	for s.text, s.size, s.indent, s.err = s.text[:0], 0, 0, nil; ; s.indent++ {
 		for len(in.Rest()) == 0 && in.Err == nil {
 			in.More()
@@ -110,12 +110,7 @@ func (s *recordScanner) record(c byte) (err error) {
 		f.fill = func() error { return s.take(f) }
 		s.decoder = json.NewDecoder(f)
 	}
-	if c == '{' {
-		err = s.decoder.Decode(&s.object)
-	} else {
-		err = s.decoder.Decode(new(json.RawMessage))
-	}
-	if err == nil {
+	if err = s.decoder.Decode(&s.raw); err == nil {
 		return nil
 	}
 	last := s.line + bytes.Count(bytes.TrimSuffix(s.text, []byte("\n")), []byte("\n"))

@@ -3,8 +3,6 @@ package idfile
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
-	"strings"
 )
 
 const (
@@ -12,71 +10,77 @@ const (
 	numberLong = "$numberLong" // how MongoDB wraps an integer; it adds nothing to a path
 )
 
-// walk visits every value of the latest record that is no object or array, as clean text.
-func (s *recordScanner) walk(visit func(path string, line int, text string)) {
-	if s.text[0] != '{' && s.text[0] != '[' {
-		visit("", s.line, scalar(s.text))
+// A visitor gets a value that is no object or array.
+type visitor func(path []byte, line int, value []byte)
+
+// A walker goes through JSON that a json.Decoder has found valid. The decoder's
+// own Token takes five times as long.
+type walker struct {
+	rest []byte
+	line int
+}
+
+// walk visits every value in the latest record.
+func (s *recordScanner) walk(visit visitor) {
+	if w := (walker{s.text, s.line}); s.text[0] == '{' || s.text[0] == '[' {
+		w.value(w.token(), s.path[:0], visit)
+	} else {
+		visit(nil, s.line, s.text)
+	}
+}
+
+func (w *walker) value(first, path []byte, visit visitor) {
+	if first[0] != '{' && first[0] != '[' {
+		if len(path) <= maxPath {
+			visit(path, w.line, first)
+		}
 		return
 	}
-	d := json.NewDecoder(bytes.NewReader(s.text)) // which is valid
-	d.UseNumber()
-	line, counted := s.line, int64(0)
-	var value func(path string)
-	value = func(path string) {
-		token, _ := d.Token()
-		open, nested := token.(json.Delim)
-		if !nested {
-			line, counted = line+bytes.Count(s.text[counted:d.InputOffset()], []byte("\n")), d.InputOffset()
-			if token == nil {
-				token = ""
+	for t := w.token(); t[0] != '}' && t[0] != ']'; t = w.token() {
+		below := path
+		if first[0] == '{' {
+			if key := unquote(t); string(key) != numberLong && len(path) <= maxPath {
+				below = append(append(path, "."[:min(len(path), 1)]...), key...)
 			}
-			if len(path) <= maxPath {
-				visit(path, line, clean(fmt.Sprint(token)))
-			}
-			return
+			t = w.token()
 		}
-		for d.More() {
-			below := path
-			if open == '{' {
-				if key, _ := d.Token(); key != numberLong && len(path) <= maxPath {
-					below = strings.TrimPrefix(fmt.Sprint(path, ".", key), ".")
-				}
-			}
-			value(below)
-		}
-		_, _ = d.Token()
+		w.value(t, below, visit)
 	}
-	value("")
 }
 
-// lookUp returns the text under keys in the latest record, if only objects lead
-// there. It is several times faster than walk.
-func (s *recordScanner) lookUp(keys []string) string {
-	value := s.object[keys[0]]
-	for keys = keys[1:]; len(value) > 0 && value[0] == '{'; keys = keys[min(len(keys), 1):] {
-		key := numberLong
-		if len(keys) > 0 {
-			key = keys[0]
-		} else if len(value) > 64 {
-			return ""
+// token takes a bracket, a literal, or a string with its quotes.
+func (w *walker) token() (t []byte) {
+	for end := 1; ; w.rest = w.rest[1:] {
+		switch w.rest[0] {
+		case '\n':
+			w.line++
+			continue
+		case ' ', '\t', ',', ':':
+			continue
+		case '{', '[', '}', ']':
+		case '"':
+			for ; w.rest[end] != '"'; end++ {
+				end += count(w.rest[end] == '\\')
+			}
+			end++
+		default:
+			end = bytes.IndexAny(w.rest, ",]} \t\n")
 		}
-		clear(s.object)
-		_ = json.Unmarshal(value, &s.object) // it is valid
-		value = s.object[key]
+		t, w.rest = w.rest[:end], w.rest[end:]
+		return t
 	}
-	if len(keys) > 0 {
-		return ""
-	}
-	return scalar(value)
 }
 
-// scalar returns the clean text of a value, which need not be valid JSON.
-func scalar(value []byte) string {
-	if bytes.IndexByte(value, '\\') >= 0 {
-		var text string
-		if json.Unmarshal(value, &text) == nil {
-			return clean(text)
-		}
+// unquote returns the text of a JSON string, and anything else as it is.
+func unquote(value []byte) []byte {
+	if n := len(value); n < 2 || value[0] != '"' || value[n-1] != '"' {
+		return value
+	} else if bytes.IndexByte(value, '\\') < 0 {
+		return value[1 : n-1]
 	}
-	return clean(string(value))
+	var text string
+	if json.Unmarshal(value, &text) != nil {
+		return value
+	}
+	return []byte(text)
 }
