@@ -39,7 +39,7 @@ func newUnveilCommand() *cobra.Command {
 		Use:   "unveil [ID...]",
 		Short: "Turn public IDs back into the real ones",
 		Long: `Turn the public IDs of 'firn veil' back into the real ones. A wrong key, kind or
-layout gives other IDs. There is one warning if a time among them is unlikely, but
+layout gives other IDs. There is a warning if a time among them is unlikely, but
 a single wrong ID can pass.`,
 		Example: `  firn unveil --key-file firn.key --kind order 254972014567783190
   firn unveil --kind order --from crockford --file tickets.csv | firn decode
