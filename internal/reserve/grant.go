@@ -15,7 +15,7 @@
 //
 //  1. A cursor serves one set of grants. Taking a worker again makes a new cursor,
 //     so a paused caller cannot pair an old position with a new mark, between which
-//     lies a stranger's grant. Mark only rises here; cursor.New does the rest.
+//     lies a stranger's grant. Mark only rises here; cursor.Init does the rest.
 //  2. A cursor ends by a swap of a seal into its word, and what comes out is what
 //     Release is given. A racing caller either lies below that, or fails. See
 //     cursor.Seal.
@@ -66,7 +66,7 @@ type Terms struct {
 	Horizon  time.Duration // how far beyond now + MaxLead it puts the mark
 	Interval time.Duration // when the next is due at the latest
 	Longest  time.Duration // the longest horizon of those that follow within kv.MostLost
-	Patience time.Duration // if not zero, bounds each call to the store
+	Patience time.Duration // if not zero, bounds each swap, each read and each repair
 }
 
 // A Grant is the positions [Start, Mark) of one worker. Renew, Release, Divide and Repairs
