@@ -17,6 +17,7 @@ import (
 type recipe struct {
 	scheme, user, path string // of the URL
 	members            int    // 0 means 1
+	hidden             int    // how many of the last members serve only the others
 	quits              bool   // SIGKILL would leave shared memory behind
 
 	prepare func(*Server) error // makes the data directory and sets each member's argv
@@ -34,6 +35,7 @@ var recipes = map[Kind]recipe{
 	Etcd:        {scheme: "etcd", user: "root", prepare: prepareEtcd, ready: etcdReady, finish: finishEtcd},
 	EtcdCluster: {scheme: "etcd", user: "root", members: 3, prepare: prepareEtcd, ready: etcdReady, finish: finishEtcd},
 	ZooKeeper:   {scheme: "zk", user: "firn", prepare: prepareZooKeeper, ready: zooKeeperReady},
+	Kubernetes:  {scheme: "kubernetes", path: "/default", members: 2, hidden: 1, prepare: prepareKubernetes, ready: kubernetesReady, finish: finishKubernetes},
 }
 
 func (r recipe) stopSignal() syscall.Signal {

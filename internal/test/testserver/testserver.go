@@ -25,9 +25,10 @@ const (
 	Etcd        Kind = "etcd"
 	EtcdCluster Kind = "etcd3" // three members
 	ZooKeeper   Kind = "zk"
+	Kubernetes  Kind = "kubernetes" // an API server on an etcd of its own
 )
 
-// All has one kind for each server, and so leaves out Sentinel and EtcdCluster.
+// All has one kind for each of Debian's servers, and so leaves out Sentinel, EtcdCluster and Kubernetes.
 var All = []Kind{Postgres, MySQL, Redis, Etcd, ZooKeeper}
 
 // ErrMissing is wrapped by Launch when the server's program is not installed.
@@ -80,7 +81,7 @@ func StartWith(t testing.TB, kind Kind, opts Options) *Server {
 
 func need(t testing.TB, launchErr error) {
 	t.Helper()
-	if errors.Is(launchErr, ErrMissing) && os.Getenv("CI") != "true" {
+	if errors.Is(launchErr, errLeftOut) || errors.Is(launchErr, ErrMissing) && os.Getenv("CI") != "true" {
 		t.Skip(launchErr)
 	}
 	if launchErr != nil {
@@ -137,10 +138,10 @@ func (s *Server) path(name string) string { return filepath.Join(s.dir, name) }
 // Addr returns the host and port of the first member.
 func (s *Server) Addr() string { return s.Addrs()[0] }
 
-// Addrs returns the host and port of every member. Restart keeps them.
+// Addrs returns the host and port of every member that clients use. Restart keeps them.
 func (s *Server) Addrs() []string {
 	var addrs []string
-	for _, m := range s.members {
+	for _, m := range s.members[:len(s.members)-s.recipe.hidden] {
 		addrs = append(addrs, loopback(m.port))
 	}
 	return addrs
@@ -158,6 +159,8 @@ func (s *Server) URLAt(addrs ...string) string {
 		u.User = url.User(s.recipe.user)
 	}
 	switch {
+	case s.kind == Kubernetes:
+		u.RawQuery = "token_file=" + url.QueryEscape(s.path(tokenFile)) + "&ca_file=" + url.QueryEscape(s.path(certFile))
 	case s.opts.TLS && s.kind == Postgres:
 		u.RawQuery = "sslmode=verify-full&sslrootcert=" + url.QueryEscape(s.path(certFile))
 	case s.opts.TLS:
