@@ -1,5 +1,5 @@
-# Three servers on a shared store. They lease their own workers, so they need no
-# StatefulSet and no volume. Before kubectl apply:
+# Three servers on a shared database; kustomization.yaml runs them with none. They lease
+# their own workers, so they need no StatefulSet and no volume. Before kubectl apply:
 #
 #   1. Build deploy/Dockerfile, push it, and put its name under "image".
 #   2. firn init --store "$STORE"

@@ -8,6 +8,7 @@
 //	etcd://user:password@host1:2379,host2:2379/prefix
 //	zk://user:password@host1:2181,host2:2181/root
 //	kubernetes:
+//	kubernetes://host:6443/namespace?token_file=FILE&ca_file=FILE
 //	http://host1:8080,host2:8080
 //
 // The parameters, for TLS and more, are listed in docs/stores.md.
@@ -117,7 +118,7 @@ func openLazy(url string, readOnly bool) (Store, error) {
 // keeps no more than the scheme.
 func Redact(url string) string {
 	scheme, _, _ := strings.Cut(url, ":")
-	if strings.EqualFold(scheme, "file") || strings.EqualFold(scheme, "sqlite") {
+	if strings.EqualFold(scheme, "file") || strings.EqualFold(scheme, "sqlite") || strings.EqualFold(url, ownPod) {
 		return url
 	}
 	return storeurl.Redact(url)

@@ -135,7 +135,7 @@ func TestAStoreLinksNoOtherDriver(t *testing.T) {
 	drivers := map[string]string{
 		"pgstore": "github.com/jackc/", "mysqlstore": "github.com/go-sql-driver/", "sqlitestore": "modernc.org/",
 		"redisstore": "github.com/redis/", "etcdstore": "go.etcd.io/", "zkstore": "github.com/go-zookeeper/",
-		"storetest": "github.com/anishathalye/", "filestore": "", "memstore": "",
+		"storetest": "github.com/anishathalye/", "filestore": "", "memstore": "", "kubestore": "",
 	}
 	for pkg := range drivers {
 		deps, err := exec.Command("go", "list", "-deps", "./"+pkg).Output()
