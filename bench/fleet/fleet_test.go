@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,8 +15,8 @@ func TestSmallFleet(t *testing.T) {
 	if err != nil || len(s.times) != 20 || s.calls[0] == 0 {
 		t.Errorf("stampede = %+v, %v", s, err)
 	}
-	if there, inMemory, err := nextCost(url, time.Millisecond); err != nil || there <= 0 || inMemory <= 0 {
-		t.Errorf("nextCost = %v, %v, %v", there, inMemory, err)
+	if costs, err := nextCost(url, time.Millisecond); err != nil || slices.Min(costs) <= 0 {
+		t.Errorf("nextCost = %v, %v", costs, err)
 	}
 }
 

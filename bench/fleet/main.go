@@ -1,13 +1,13 @@
 // Command fleet starts a thousand generators at once on each kind of server,
 // and reports how soon all had a worker, how many store calls that took, and
-// what Next costs there beside the memory store.
+// what Next costs there beside the memory store and the file store.
 //
 // With "-measure failover" it reports how long a start takes after each kind of
 // failover, and with "-measure calls" how often generators and counters call the
 // store while their reservations are young, and later. "-measure ranges" times a
 // counter's reservation without and with a replica.
 //
-// It runs the servers itself, on loopback, from Debian's packages. Generators
+// It runs the servers itself, on loopback, from Debian's packages or conda-forge's. Generators
 // and server share the machine, so the times include the work of both.
 package main
 
@@ -41,7 +41,7 @@ type measurement struct {
 }
 
 var measurements = map[string]measurement{
-	"starts":   {"postgres,mysql,redis,etcd,zk", "clients\tstarted\tmedian\tlast\tcalls, mean\tcalls, most\tNext\ton memstore\tratio", crowdedStart},
+	"starts":   {"postgres,mysql,redis,etcd,zk", "clients\tstarted\tmedian\tlast\tcalls, mean\tcalls, most\tNext\tagainst memstore\tagainst files", crowdedStart},
 	"failover": {"postgres,mysql,redis,sentinel,cluster", "after\ta free worker\ta crashed fixed worker", pauses},
 	"ranges":   {"postgres,mysql,redis", "set-up\ta range\tthe other build\tratio", ranges},
 	"calls":    {"postgres", "holder\tage\twrites a minute\treads a minute", calls},
@@ -65,6 +65,7 @@ func main() {
 	flag.DurationVar(&o.old, "old", 5*time.Minute, "the age from which the calls of old holders are counted")
 	name := flag.String("measure", "starts", "starts, failover, calls or ranges")
 	servers := flag.String("servers", "", "servers to try (default postgres,mysql,redis,etcd,zk, and etcd3 is a cluster of three;\n"+
+		"kubernetes takes kube-apiserver and kubectl on the path;\n"+
 		"for failover postgres,mysql,redis,sentinel,cluster; for calls postgres; for ranges postgres,mysql,redis)")
 	flag.Parse()
 	m, known := measurements[*name]
@@ -109,7 +110,7 @@ func crowdedStart(table io.Writer, kind testserver.Kind, o options) error {
 	if kind == testserver.Postgres { // or else each client first asks for TLS, on a connection of its own
 		url = testserver.WithParam(url, "sslmode=disable")
 	}
-	there, inMemory, err := nextCost(url, o.round)
+	cost, err := nextCost(url, o.round)
 	if err != nil {
 		return err
 	}
@@ -124,9 +125,9 @@ func crowdedStart(table io.Writer, kind testserver.Kind, o options) error {
 	if err == nil && last > o.limit {
 		err = fmt.Errorf("the last generator took more than %v", o.limit)
 	}
-	fmt.Fprintf(table, "%s\t%d\t%d\t%.2f s\t%.2f s\t%.1f\t%d\t%.2f ns\t%.2f ns\t%.2f\t\n", kind, o.clients, len(s.times),
+	fmt.Fprintf(table, "%s\t%d\t%d\t%.2f s\t%.2f s\t%.1f\t%d\t%.2f ns\t%.2f\t%.2f\t\n", kind, o.clients, len(s.times),
 		median(s.times).Seconds(), last.Seconds(),
-		float64(total)/float64(len(s.calls)), slices.Max(s.calls), there, inMemory, there/inMemory)
+		float64(total)/float64(len(s.calls)), slices.Max(s.calls), cost[0], cost[0]/cost[1], cost[0]/cost[2])
 	return err
 }
 
