@@ -13,7 +13,7 @@ func servers() []testserver.Kind {
 	if testing.Short() {
 		return []testserver.Kind{testserver.Redis}
 	}
-	return append([]testserver.Kind{testserver.EtcdCluster}, testserver.All...)
+	return append([]testserver.Kind{testserver.EtcdCluster, testserver.Kubernetes}, testserver.All...)
 }
 
 func TestFleetRepeatsNoID(t *testing.T) {

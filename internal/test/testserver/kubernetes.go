@@ -62,7 +62,7 @@ func prepareKubernetes(s *Server) error {
 
 	const config = `{"current-context": "x", "contexts": [{"name": "x", "context": {"cluster": "x", "user": "x"}}],
 "clusters": [{"name": "x", "cluster": {"server": "https://%s", "certificate-authority": %q}}], "users": [{"name": "x", "user": {"token": %q}}]}`
-	admin, user := rand.Text(), rand.Text()
+	admin, user := rand.Text(), cmp.Or(s.opts.Password, rand.Text())
 	return errors.Join(writeCertificate(cert, key),
 		os.WriteFile(s.path("users"), fmt.Appendf(nil, "%s,admin,admin,system:masters\n%s,firn,firn\n", admin, user), 0o600),
 		os.WriteFile(s.path(tokenFile), []byte(user), 0o600),

@@ -39,7 +39,7 @@ type Options struct {
 	// Settings are added to the command line (for ZooKeeper and Sentinel, to
 	// the configuration file).
 	Settings []string
-	// Password is demanded of clients, and is part of the URL.
+	// Password is demanded of clients, and is part of the URL. On Kubernetes it is the token.
 	Password string
 	// TLS is demanded of clients; the URL names the authority to trust.
 	TLS bool
@@ -160,7 +160,7 @@ func (s *Server) URLAt(addrs ...string) string {
 	}
 	switch {
 	case s.kind == Kubernetes:
-		u.RawQuery = "token_file=" + url.QueryEscape(s.path(tokenFile)) + "&ca_file=" + url.QueryEscape(s.path(certFile))
+		u.User, u.RawQuery = nil, "token_file=" + url.QueryEscape(s.path(tokenFile)) + "&ca_file=" + url.QueryEscape(s.path(certFile))
 	case s.opts.TLS && s.kind == Postgres:
 		u.RawQuery = "sslmode=verify-full&sslrootcert=" + url.QueryEscape(s.path(certFile))
 	case s.opts.TLS:

@@ -107,11 +107,12 @@ func TestLookingChangesNoFile(t *testing.T) {
 // The stores' own tests show that a check leaves nothing behind on a server.
 func TestCheckOnServers(t *testing.T) {
 	for kind, c := range map[testserver.Kind]struct{ unsafe, names []string }{
-		testserver.Postgres:  {[]string{"--fsync=off"}, []string{"fsync"}},
-		testserver.MySQL:     {[]string{"--innodb-flush-log-at-trx-commit=0"}, []string{"innodb_flush_log_at_trx_commit"}},
-		testserver.Redis:     {[]string{"--appendonly", "no", "--maxmemory", "99mb", "--maxmemory-policy", "allkeys-lru"}, []string{"appendonly", "maxmemory-policy"}},
-		testserver.Etcd:      {},
-		testserver.ZooKeeper: {},
+		testserver.Postgres:   {[]string{"--fsync=off"}, []string{"fsync"}},
+		testserver.MySQL:      {[]string{"--innodb-flush-log-at-trx-commit=0"}, []string{"innodb_flush_log_at_trx_commit"}},
+		testserver.Redis:      {[]string{"--appendonly", "no", "--maxmemory", "99mb", "--maxmemory-policy", "allkeys-lru"}, []string{"appendonly", "maxmemory-policy"}},
+		testserver.Etcd:       {},
+		testserver.ZooKeeper:  {},
+		testserver.Kubernetes: {},
 	} {
 		t.Run(string(kind), func(t *testing.T) {
 			if testing.Short() {
