@@ -48,6 +48,16 @@ func BenchmarkFill1000(b *testing.B) {
 	}
 }
 
+func BenchmarkTake1000(b *testing.B) {
+	c := benchCounter(b)
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, _, err := c.Take(b.Context(), 1000); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
 func TestNoAllocations(t *testing.T) {
 	set := newSet(t, segment.Config{Store: memstore.New()}, segment.Tag{Name: "t", Step: 1e9})
 	c := counter(t, set, "t")
@@ -57,6 +67,7 @@ func TestNoAllocations(t *testing.T) {
 		"Next":        func() error { _, err := c.Next(); return err },
 		"NextContext": func() error { _, err := c.NextContext(ctx); return err },
 		"Fill":        func() error { var batch [100]int64; return c.Fill(batch[:]) },
+		"Take":        func() error { _, _, err := c.Take(ctx, 100); return err },
 		"Set.Counter": func() error { _, err := set.Counter(ctx, "t"); return err },
 	} {
 		if n := testing.AllocsPerRun(1000, func() { must(t, call()) }); n != 0 {

@@ -45,8 +45,8 @@ type Config struct {
 	Reserve time.Duration
 
 	// MaxStep is the ceiling of the step, the count of numbers fetched at a
-	// time. It overrides a tag's own step, but not the length of a Fill. A
-	// crash loses up to about two steps. Default, and at most, 1,000,000,000.
+	// time. It overrides a tag's own step, but not the size of a Fill or Take.
+	// A crash loses up to about two steps. Default, and at most, 1,000,000,000.
 	MaxStep int64
 
 	// MaxWait bounds each stall of a caller, and as a rule [Set.Close]. Default 2 s.

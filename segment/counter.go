@@ -46,14 +46,20 @@ type Counter struct {
 }
 
 // A waiter is a call that the buffers could not serve. Whoever takes it off
-// the counter's list sends on done, having filled dst unless it sends an error.
+// the counter's list sends on done, having set first and dst unless it sends an error.
 type waiter struct {
-	dst  []int64
-	done chan error
+	n     int64
+	dst   []int64 // has room for n, or is empty if they must be in a row
+	first int64
+	done  chan error
 }
 
-// windowFrom is the load, in numbers a second, from which a counter opens windows.
-const windowFrom = 1
+const (
+	// windowFrom is the load, in numbers a second, from which a counter opens windows.
+	windowFrom = 1
+	// maxTake is the most numbers in a row.
+	maxTake = 1_000_000
+)
 
 // shut stands in while a counter has no open window.
 var shut = new(window)
@@ -93,8 +99,7 @@ func (c *Counter) next(ctx context.Context, slow func(context.Context, *Counter)
 
 func nextSlow(ctx context.Context, c *Counter) (int64, error) {
 	var n [1]int64
-	err := c.fillSlow(ctx, n[:])
-	return n[0], err
+	return c.draw(ctx, 1, n[:])
 }
 
 // Fill fills dst with ascending numbers, which need not be consecutive: they
@@ -103,20 +108,40 @@ func (c *Counter) Fill(dst []int64) error { return c.FillContext(noContext, dst)
 
 // FillContext is like Fill, and also stops waiting when ctx ends.
 func (c *Counter) FillContext(ctx context.Context, dst []int64) error {
-	if len(dst) > 0 && c.window.Load().fill(dst) {
+	if c.window.Load().take(int64(len(dst)), dst) > 0 {
 		return nil
 	}
-	err := c.fillSlow(ctx, dst)
+	_, err := c.draw(ctx, int64(len(dst)), dst)
 	if err != nil {
 		clear(dst)
 	}
 	return err
 }
 
-func (c *Counter) fillSlow(ctx context.Context, dst []int64) error {
-	w, err := c.takeOrQueue(ctx, dst)
+// Take returns n numbers in a row, from first to last inclusive; n is 1 to 1,000,000.
+// It waits as NextContext does, and a failed Take uses up none. A tag with an
+// increment has no numbers in a row, and gets [ErrInvalid].
+//
+// A row cannot cross another process's range, so Take skips the buffered numbers
+// before one if they are fewer than n. A process that has a tag to itself skips none.
+func (c *Counter) Take(ctx context.Context, n int64) (first, last int64, err error) {
+	if n < 1 || n > maxTake {
+		return 0, 0, table.Invalidf("%d numbers in a row: ask for 1 to %d", n, maxTake)
+	}
+	if first = c.window.Load().take(n, nil); first == 0 {
+		if first, err = c.draw(ctx, n, nil); err != nil {
+			return 0, 0, err
+		}
+	}
+	return first, first + n - 1, nil
+}
+
+// draw is the slow path of every call. It takes n numbers and returns the first. They
+// go into dst or, if that is empty, are in a row.
+func (c *Counter) draw(ctx context.Context, n int64, dst []int64) (int64, error) {
+	first, w, err := c.takeOrQueue(ctx, n, dst)
 	if w == nil {
-		return err
+		return first, err
 	}
 	timer := time.NewTimer(c.set.cfg.MaxWait)
 	defer timer.Stop()
@@ -127,38 +152,36 @@ func (c *Counter) fillSlow(ctx context.Context, dst []int64) error {
 	case <-ctx.Done():
 		err = c.leave(w, ctx.Err())
 	}
-	if err == nil {
-		copy(dst, w.dst)
+	if err != nil {
+		return 0, err
 	}
-	return err
+	copy(dst, w.dst)
+	return w.first, nil
 }
 
-// takeOrQueue fills dst, fails, or returns a waiter. The waiter has a slice of
+// takeOrQueue serves a draw, fails, or returns a waiter. The waiter has a slice of
 // its own, so that dst can stay on the caller's stack.
-func (c *Counter) takeOrQueue(ctx context.Context, dst []int64) (*waiter, error) {
+func (c *Counter) takeOrQueue(ctx context.Context, n int64, dst []int64) (int64, *waiter, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.stopped {
-		return nil, firn.ErrClosed
+		return 0, nil, firn.ErrClosed
 	}
-	if len(dst) == 0 || c.window.Load().fill(dst) { // another caller has opened a new one
-		return nil, nil
+	if first := c.window.Load().take(n, dst); first > 0 || n == 0 { // another caller has opened a new one
+		return first, nil, nil
 	}
 	c.sealLocked()
 	defer c.reopenLocked()
-	if c.takeLocked(dst) {
-		return nil, nil
+	if first, err := c.takeLocked(n, dst); first > 0 || err != nil {
+		return first, nil, err
 	}
-	if err := c.refusalLocked(); err != nil {
-		return nil, err
+	if err := cmp.Or(c.refusalLocked(), ctx.Err()); err != nil {
+		return 0, nil, err
 	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	w := &waiter{make([]int64, len(dst)), make(chan error, 1)}
+	w := &waiter{n: n, dst: make([]int64, len(dst)), done: make(chan error, 1)}
 	c.waiters = append(c.waiters, w)
 	c.stats.Waits++
-	return w, nil
+	return 0, w, nil
 }
 
 // leave ends a wait with err, or for nil with the store's silence, unless the
@@ -226,19 +249,44 @@ func (c *Counter) useLocked(n int64) {
 	}
 }
 
-// takeLocked fills dst from the spans if they hold enough. The window is shut.
-func (c *Counter) takeLocked(dst []int64) bool {
-	if c.bufferedLocked() < int64(len(dst)) {
-		return false
+// takeLocked serves a draw from the spans, or returns 0 if they cannot. The window is shut.
+func (c *Counter) takeLocked(n int64, dst []int64) (first int64, err error) {
+	switch inRow := len(dst) == 0; {
+	case inRow && c.tag.Increment != 1:
+		return 0, table.Invalidf("tag %q has an increment of %d, so no numbers in a row: ask for a batch of them", c.id.Tag, c.tag.Increment)
+	case inRow && !c.skipToRowLocked(n), c.bufferedLocked() < n:
+		return 0, nil
 	}
-	for len(dst) > 0 {
+	first = c.spans[0].next
+	for n > 0 {
 		s := c.spans[0]
-		n := min(s.count, int64(len(dst)))
-		series.Fill(dst[:n], s.next, s.increment)
-		c.useLocked(n)
-		dst = dst[n:]
+		part := min(s.count, n)
+		if len(dst) > 0 {
+			series.Fill(dst[:part], s.next, s.increment)
+			dst = dst[part:]
+		}
+		c.useLocked(part)
+		n -= part
 	}
-	return true
+	return first, nil
+}
+
+// skipToRowLocked reports whether the spans have n numbers in a row. If so it discards
+// those before the first such row, since numbers must ascend. They earn no buffer.
+func (c *Counter) skipToRowLocked(n int64) bool {
+	from := 0
+	for i, s := range c.spans {
+		if i > 0 && s.next != c.spans[i-1].end() {
+			from = i
+		}
+		if s.increment != 1 { // from before the tag was created anew
+			from = i + 1
+		} else if s.end()-c.spans[from].next >= n {
+			c.spans = slices.Delete(c.spans, 0, from)
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Counter) bufferedLocked() int64 {
@@ -258,11 +306,13 @@ func (c *Counter) addLocked(s span) {
 		return
 	}
 	c.waiters = slices.DeleteFunc(c.waiters, func(w *waiter) bool {
-		served := c.takeLocked(w.dst)
-		if served {
-			w.done <- nil
+		first, err := c.takeLocked(w.n, w.dst)
+		if first == 0 && err == nil {
+			return false
 		}
-		return served
+		w.first = first
+		w.done <- err
+		return true
 	})
 	c.reopenLocked()
 }

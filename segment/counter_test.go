@@ -34,7 +34,7 @@ func delayed(d time.Duration) *spyStore {
 	}}
 }
 
-// drawAtOnce has each goroutine draw its share, by Next and by Fill, and wants
+// drawAtOnce has each goroutine draw its share, by Next, Fill or Take, and wants
 // every number from 1 up exactly once.
 func drawAtOnce(t *testing.T, c *segment.Counter, goroutines, each int) {
 	t.Helper()
@@ -49,9 +49,10 @@ func drawAtOnce(t *testing.T, c *segment.Counter, goroutines, each int) {
 				var err error
 				if g%2 == 0 {
 					got[0], err = c.Next()
-				} else {
-					got = batch[:min(1+drawn%10, each-drawn)]
+				} else if got = batch[:min(1+drawn%10, each-drawn)]; g%4 == 1 {
 					err = c.Fill(got)
+				} else {
+					err = takeInto(t.Context(), c, got)
 				}
 				for _, n := range got {
 					if err != nil || n <= last || n >= int64(len(tally)) {

@@ -114,9 +114,9 @@ func (c *Counter) refuseOversizedLocked(next, increment int64) {
 	}
 	left := c.bufferedLocked() + (c.id.limit-1-next)/increment + 1
 	c.waiters = slices.DeleteFunc(c.waiters, func(w *waiter) bool {
-		oversized := int64(len(w.dst)) > left
+		oversized := w.n > left
 		if oversized {
-			w.done <- c.errTooFew(left, len(w.dst))
+			w.done <- c.errTooFew(left, w.n)
 		}
 		return oversized
 	})

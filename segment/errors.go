@@ -21,6 +21,6 @@ var (
 	ErrExhausted = errors.New("firn: the counter is used up")
 
 	// ErrInvalid is returned for a name, step, start or setting that is out of
-	// range, and for an attempt to lower a counter.
+	// range, for an attempt to lower a counter, and by Take for a tag with an increment.
 	ErrInvalid = table.ErrInvalid
 )

@@ -151,9 +151,16 @@ func (f *failoverRun) live(t *testing.T, r *rand.Rand) bool {
 		if r.IntN(8) == 0 {
 			what = r.IntN(3)
 		}
-		switch n, err := drawOne(t.Context(), set, what); {
+		row := []int64{1, 1, 5}[r.IntN(3)]
+		if what != 1 { // the others have an increment
+			row = 1
+		}
+		switch n, err := drawOne(t.Context(), set, what, row); {
 		case err == nil:
-			l.drawn = append(l.drawn, drawing{n, time.Now()})
+			for range row {
+				l.drawn = append(l.drawn, drawing{n, time.Now()})
+				n.n++
+			}
 		case !errors.Is(err, firn.ErrStoreUnavailable) && !errors.Is(err, segment.ErrUnknownTag):
 			f.fail(err)
 		}
@@ -209,7 +216,8 @@ func (f *failoverRun) exempt(l *life) time.Time {
 	return time.Time{}
 }
 
-func drawOne(ctx context.Context, set *segment.Set, what int) (number, error) {
+// drawOne returns the first of so many numbers in a row.
+func drawOne(ctx context.Context, set *segment.Set, what int, row int64) (number, error) {
 	if what == 2 {
 		d, err := set.Daily(ctx, "old", segment.DailyFormat{})
 		if err != nil {
@@ -230,6 +238,10 @@ func drawOne(ctx context.Context, set *segment.Set, what int) (number, error) {
 	}
 	if err != nil {
 		return number{}, err
+	}
+	if row > 1 {
+		first, _, err := c.Take(ctx, row)
+		return number{tag, "", first}, err
 	}
 	n, err := c.Next()
 	return number{tag, "", n}, err

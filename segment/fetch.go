@@ -62,11 +62,12 @@ func (c *Counter) wantedLocked() int64 {
 		return 0
 	}
 	var waiting int64
+	var inRow bool
 	for _, w := range c.waiters {
-		waiting += int64(len(w.dst))
+		waiting, inRow = waiting+w.n, inRow || len(w.dst) == 0
 	}
 	switch step, buffered := c.pace.step(), c.bufferedLocked(); {
-	case step == 0:
+	case step == 0 && !inRow: // a row cannot count on the buffers: the new range may not adjoin them
 		return max(waiting-buffered, 0)
 	case waiting > 0 || buffered < c.pace.lowWater():
 		return max(min(step, c.pace.earned()-buffered)>>c.dropped, waiting, 1)

@@ -3,6 +3,7 @@ package segment_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"runtime"
 	"strings"
@@ -50,6 +51,18 @@ func wantNext(t testing.TB, c *segment.Counter, numbers ...int64) {
 			t.Fatalf("Next() = %d, %v; want %d", got, err, want)
 		}
 	}
+}
+
+// takeInto fills dst with the numbers of one Take.
+func takeInto(ctx context.Context, c *segment.Counter, dst []int64) error {
+	first, last, err := c.Take(ctx, int64(len(dst)))
+	if err == nil && last-first+1 != int64(len(dst)) {
+		return fmt.Errorf("Take(%d) gave %d to %d", len(dst), first, last)
+	}
+	for i := range dst {
+		dst[i] = first + int64(i)
+	}
+	return err
 }
 
 func wantError(t testing.TB, err, target error, text string) {

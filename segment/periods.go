@@ -98,6 +98,6 @@ func (s *Set) RaisePeriod(ctx context.Context, name, period string, next int64) 
 	return s.raiseAndConfirm(ctx, table.RowID{Tag: name, Day: period}, next, &tag)
 }
 
-func (c *Counter) errTooFew(left int64, wanted int) error {
+func (c *Counter) errTooFew(left, wanted int64) error {
 	return fmt.Errorf("%w: tag %q has %d numbers left for %s, not %d: ask for fewer, or use a greater width", ErrExhausted, c.id.Tag, left, c.id.Day, wanted)
 }

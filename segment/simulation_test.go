@@ -194,10 +194,14 @@ func (s *simulation) draw(ctx context.Context, r *rand.Rand, set *segment.Set, f
 	}
 	last := latest.Load()
 	got := make([]int64, 1)
-	if r.IntN(3) == 0 {
+	switch call := r.IntN(4); {
+	case call == 0:
 		got = make([]int64, 1+r.IntN(12))
 		err = c.Fill(got)
-	} else {
+	case call == 1 && s.tag.Increment == 1:
+		got = make([]int64, 1+r.IntN(12))
+		err = takeInto(ctx, c, got)
+	default:
 		got[0], err = c.Next()
 	}
 	if err != nil {

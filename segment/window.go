@@ -51,16 +51,20 @@ func newWindow(s span, size int64) *window {
 	return w
 }
 
-// fill takes len(dst) numbers, or none.
-func (w *window) fill(dst []int64) bool {
+// take serves a [Counter.draw], or takes nothing and returns 0.
+func (w *window) take(n int64, dst []int64) (first int64) {
+	if n == 0 || len(dst) == 0 && w.increment != 1 {
+		return 0
+	}
 	for {
 		left := w.left.Load()
-		if left < int64(len(dst)) {
-			return false
+		if left < n {
+			return 0
 		}
-		if w.left.CompareAndSwap(left, left-int64(len(dst))) {
-			series.Fill(dst, w.last-(left-1)*w.increment, w.increment)
-			return true
+		if w.left.CompareAndSwap(left, left-n) {
+			first = w.last - (left-1)*w.increment
+			series.Fill(dst, first, w.increment)
+			return first
 		}
 	}
 }
