@@ -1,12 +1,12 @@
-// Package firnprom reports a generator's statistics to Prometheus.
+// Package firnprom reports the statistics of a generator and of counters to Prometheus.
 //
-//	prometheus.MustRegister(firnprom.NewCollector(gen))
+//	prometheus.MustRegister(firnprom.NewCollector(gen), firnprom.NewSetCollector(set))
 //
-// The metrics are those of "firn serve", so the alert rules in the
-// repository's deploy/alerts.yml fit both. They are read from Stats at each
+// The metrics are those of "firn serve", so the alert rules and the dashboard in the
+// repository's deploy folder fit both. They are read from Stats at each
 // scrape, and cost the hot path nothing.
 //
-// To register several generators, tell them apart by a label with
+// To register several generators or sets, tell them apart by a label with
 // [prometheus.WrapRegistererWith].
 package firnprom
 

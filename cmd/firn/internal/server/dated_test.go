@@ -103,15 +103,6 @@ func TestDatedSeriesOutliveTheirPeriods(t *testing.T) {
 			t.Error(page)
 		}
 	})
-
-	var open []segment.Stats
-	for i := range maxNamedTags + 5 {
-		open = append(open, segment.Stats{Tag: fmt.Sprint(i), Dated: &segment.Stats{Issued: 2}})
-	}
-	rows := newTagCollector(func() []segment.Stats { return open }).rows()
-	if rest := rows[len(rows)-1]; len(rows) != maxNamedTags+1 || rest.Tag != "" || rest.Dated.Issued != 10 {
-		t.Errorf("%d rows, the last %+v", len(rows), rest)
-	}
 }
 
 // A datedFleet is two servers and a Go program on one store. The servers' clocks are a

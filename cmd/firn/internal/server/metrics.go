@@ -44,7 +44,7 @@ func newMetrics(cfg Config) *metrics {
 	reg := prometheus.NewRegistry()
 	reg.MustRegister(
 		m.connections, m.refused, m.errors,
-		newTagCollector(cfg.Counters.Stats),
+		firnprom.NewSetCollector(cfg.Counters),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
 	if !cfg.countersOnly() { // whose figures would raise alerts

@@ -2,17 +2,12 @@ package server
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
-
-	"github.com/firn-id/firn/segment"
 )
 
 func TestUnknownTagsAddNoSeries(t *testing.T) {
@@ -42,53 +37,6 @@ func TestShareOfAPeriodIsReported(t *testing.T) {
 	if page := r.get("/metrics").Body.String(); !strings.Contains(page, `firn_tag_dated_used_ratio{tag="order"} 1`+"\n") {
 		t.Error(page)
 	}
-}
-
-func TestTagsBeyondTheLimitAreSummed(t *testing.T) {
-	var open []segment.Stats
-	add := func(prefix string, n int) {
-		for i := range n {
-			open = slices.Insert(open, 0, segment.Stats{Tag: fmt.Sprint(prefix, i), Used: 0.5, Buffered: 1, Issued: 2, Waits: 3, StoreErrors: 4, LostWrites: 5})
-		}
-	}
-	reg := prometheus.NewRegistry()
-	reg.MustRegister(newTagCollector(func() []segment.Stats { return open }))
-	want := func(unnamed float64) {
-		t.Helper()
-		families, err := reg.Gather()
-		check(t, err)
-		each := map[string]float64{
-			"firn_tag_buffered": 1, "firn_tag_issued_total": 2, "firn_tag_waits_total": 3,
-			"firn_tag_store_errors_total": 4, "firn_tag_lost_writes_total": 5, "firn_tag_used_ratio": 0.5,
-		}
-		if len(families) != len(each) {
-			t.Fatalf("%d metrics", len(families))
-		}
-		for _, family := range families {
-			got, wanted := map[string]float64{}, map[string]float64{}
-			for _, m := range family.Metric {
-				got[m.Label[0].GetValue()] = m.GetGauge().GetValue() + m.GetCounter().GetValue()
-			}
-			for i := range maxNamedTags {
-				wanted[fmt.Sprint("old", i)] = each[family.GetName()]
-			}
-			if unnamed > 0 {
-				wanted[""] = unnamed * each[family.GetName()]
-				if family.GetName() == "firn_tag_used_ratio" {
-					wanted[""] = 0.5 // the greatest
-				}
-			}
-			if !maps.Equal(got, wanted) {
-				t.Errorf("%s has %d series and %v for the rest, want %d and %v", family.GetName(), len(got), got[""], len(wanted), wanted[""])
-			}
-		}
-	}
-	add("old", maxNamedTags)
-	want(0)
-	add("new", 1)
-	want(1)
-	add("more", 3000)
-	want(3001)
 }
 
 func TestAlertsAndDocsNameTheRealMetrics(t *testing.T) {

@@ -157,6 +157,11 @@ func tagRows(stored []segment.Tag, open []segment.Stats) []tagRow {
 	return rows
 }
 
+// onlyDated reports whether an entry of Set.Stats has no counter of the tag's own.
+func onlyDated(t segment.Stats) bool {
+	return t == segment.Stats{Tag: t.Tag, LostWrites: t.LostWrites, Dated: t.Dated} && t.Dated != nil
+}
+
 func firstRows[Row any](rows []Row) (first []Row, more int) {
 	n := min(len(rows), maxRows)
 	return slices.Clone(rows[:n]), len(rows) - n

@@ -1,4 +1,4 @@
-package server
+package firnprom
 
 import (
 	"cmp"
@@ -12,24 +12,32 @@ import (
 // maxNamedTags is how many tags get series of their own.
 const maxNamedTags = 1000
 
-// A tagCollector reports the counters that are open, which only a tag that
-// exists can be. It describes nothing beforehand.
+// NewSetCollector returns a collector for the counters that a [segment.Set] has in use.
 //
-// The first tags that it sees keep their names for good, and the rest are summed
+// The first 1,000 tags that it sees keep their names for good, and the rest are summed
 // under the empty name, which no tag has. So no count is left out or moves from
 // one series to another. Of the shares used, that name has the greatest.
-type tagCollector struct {
+func NewSetCollector(set interface{ Stats() []segment.Stats }) prometheus.Collector {
+	return &setCollector{stats: set.Stats, named: map[string]bool{}}
+}
+
+type setCollector struct {
 	stats func() []segment.Stats
 
 	mu    sync.Mutex // also keeps scrapes from holding a copy each of all the stats
 	named map[string]bool
 }
 
-func newTagCollector(stats func() []segment.Stats) *tagCollector {
-	return &tagCollector{stats: stats, named: map[string]bool{}}
+// Describe goes by a tag that has every series.
+func (*setCollector) Describe(ch chan<- *prometheus.Desc) {
+	tagMetrics([]segment.Stats{{Issued: 1, Dated: new(segment.Stats)}}, func(m prometheus.Metric) { ch <- m.Desc() })
 }
 
-func (c *tagCollector) rows() (rows []segment.Stats) {
+func (c *setCollector) Collect(ch chan<- prometheus.Metric) {
+	tagMetrics(c.rows(), func(m prometheus.Metric) { ch <- m })
+}
+
+func (c *setCollector) rows() (rows []segment.Stats) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var rest segment.Stats
@@ -60,25 +68,17 @@ func addTo(sum *segment.Stats, t segment.Stats) {
 	sum.LostWrites += t.LostWrites
 }
 
-// onlyDated reports whether an entry of Set.Stats has no counter of the tag's own.
-func onlyDated(t segment.Stats) bool {
-	return t == segment.Stats{Tag: t.Tag, LostWrites: t.LostWrites, Dated: t.Dated} && t.Dated != nil
-}
-
-func (*tagCollector) Describe(chan<- *prometheus.Desc) {}
-
-func (c *tagCollector) Collect(ch chan<- prometheus.Metric) {
-	tags := c.rows()
+func tagMetrics(tags []segment.Stats, emit func(prometheus.Metric)) {
 	// A period is no label, so a tag's series stay the same from day to day.
 	report := func(name, help string, kind prometheus.ValueType, value func(segment.Stats) float64) {
 		own := prometheus.NewDesc("firn_tag_"+name, help+".", []string{"tag"}, nil)
 		dated := prometheus.NewDesc("firn_tag_dated_"+name, help+", of dated numbers.", []string{"tag"}, nil)
 		for _, t := range tags {
-			if !onlyDated(t) {
-				ch <- prometheus.MustNewConstMetric(own, kind, value(t), t.Tag)
+			if t.Dated == nil || t != (segment.Stats{Tag: t.Tag, LostWrites: t.LostWrites, Dated: t.Dated}) { // it has a plain counter
+				emit(prometheus.MustNewConstMetric(own, kind, value(t), t.Tag))
 			}
 			if t.Dated != nil {
-				ch <- prometheus.MustNewConstMetric(dated, kind, value(*t.Dated), t.Tag)
+				emit(prometheus.MustNewConstMetric(dated, kind, value(*t.Dated), t.Tag))
 			}
 		}
 	}
@@ -95,6 +95,6 @@ func (c *tagCollector) Collect(ch chan<- prometheus.Metric) {
 	lost := prometheus.NewDesc("firn_tag_lost_writes_total",
 		"Reservations that the store lost, or gave to two processes. The log says whether numbers may repeat, and which.", []string{"tag"}, nil)
 	for _, t := range tags {
-		ch <- prometheus.MustNewConstMetric(lost, prometheus.CounterValue, float64(t.LostWrites), t.Tag)
+		emit(prometheus.MustNewConstMetric(lost, prometheus.CounterValue, float64(t.LostWrites), t.Tag))
 	}
 }
