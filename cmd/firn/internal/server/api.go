@@ -28,7 +28,7 @@ var (
 )
 
 func (s *Server) serveIDs(w http.ResponseWriter, r *http.Request) {
-	n, err := sizeOf(r)
+	n, err := sizeOf(r, batch.Max)
 	switch {
 	case err != nil:
 		s.fail(w, err)
@@ -42,7 +42,7 @@ func (s *Server) serveIDs(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveShardIDs(w http.ResponseWriter, r *http.Request) {
-	n, err := sizeOf(r)
+	n, err := sizeOf(r, batch.Max)
 	key, badKey := s.shardKey(r.PathValue("key"))
 	switch {
 	case err != nil:
@@ -59,7 +59,7 @@ func (s *Server) serveShardIDs(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveTagIDs(w http.ResponseWriter, r *http.Request) {
-	n, err := sizeOf(r)
+	n, err := sizeOf(r, batch.Max)
 	switch {
 	case err != nil:
 		s.fail(w, err)
@@ -70,6 +70,25 @@ func (s *Server) serveTagIDs(w http.ResponseWriter, r *http.Request) {
 		numbers, err := s.issuer.Numbers(r.PathValue("tag"), n)
 		s.answerBatch(w, r, numbers, err)
 	}
+}
+
+func (s *Server) serveRange(w http.ResponseWriter, r *http.Request) {
+	n, err := sizeOf(r, batch.MaxRange)
+	var first, last int64
+	if err == nil {
+		first, last, err = s.issuer.Range(r.PathValue("tag"), n)
+	}
+	if err != nil {
+		s.fail(w, err)
+		return
+	}
+	form := `{"first":"%d","last":"%d"}` + "\n"
+	f := formOf(r)
+	if f == asLines {
+		form = "%d\n%d\n"
+	}
+	w.Header()["Content-Type"] = f.contentType
+	_, _ = fmt.Fprintf(w, form, first, last)
 }
 
 func (s *Server) answerOne(w http.ResponseWriter, r *http.Request, id int64, err error) {
@@ -104,7 +123,7 @@ func (f *form) writeOne(w http.ResponseWriter, id int64) {
 }
 
 // sizeOf returns the n of a request, which is its only parameter.
-func sizeOf(r *http.Request) (int, error) {
+func sizeOf(r *http.Request, most int) (int, error) {
 	if q := r.URL.RawQuery; q == "" || q == "n=1" {
 		return 1, nil
 	}
@@ -115,11 +134,11 @@ func sizeOf(r *http.Request) (int, error) {
 	case unknown != nil:
 		return 0, unknown
 	case err != nil || len(n) > 1:
-		return 0, batch.ErrSize
+		return batch.ParseSize("", most) // for its error
 	case len(n) == 0:
 		return 1, nil
 	default:
-		return batch.ParseSize(n[0])
+		return batch.ParseSize(n[0], most)
 	}
 }
 

@@ -68,7 +68,7 @@ func TestBadSizes(t *testing.T) {
 
 func TestUnknownParameters(t *testing.T) {
 	f := newFixture(t)
-	for _, path := range []string{"/v1/ids", "/v1/shards/7/ids", "/v1/tags/order/ids", "/v1/tags/order/dated", "/v1/decode/1541815603606036480"} {
+	for _, path := range []string{"/v1/ids", "/v1/shards/7/ids", "/v1/tags/order/ids", "/v1/tags/order/range", "/v1/tags/order/dated", "/v1/decode/1541815603606036480"} {
 		for query, name := range map[string]string{"shard=1001": "shard", "count=5": "count", "_=1&N=2": "N", "5": "5", "x_": "x_"} {
 			if message := wantError(t, f.get(path+"?"+query), 400, "bad_request"); !strings.Contains(message, strconv.Quote(name)) {
 				t.Errorf("%s?%s: %s", path, query, message)
@@ -110,10 +110,29 @@ func TestTags(t *testing.T) {
 	wantError(t, f.get("/v1/tags/last/ids?n=5"), 503, "exhausted")
 }
 
+func TestRange(t *testing.T) {
+	f := newFixture(t)
+	for _, n := range []string{"0", "-1", "1000001", "4294967297", "x", "1&n=2"} {
+		if message := wantError(t, f.get("/v1/tags/order/range?n="+n), 400, "bad_request"); !strings.HasSuffix(message, "1 to 1000000") {
+			t.Errorf("n=%s: %s", n, message)
+		}
+	}
+	got := f.get("/v1/tags/order/range?n=1000000").Body.String() + f.get("/v1/tags/order/range").Body.String() +
+		f.get("/v1/tags/order/range?n=3", "Accept: text/plain").Body.String()
+	if want := `{"first":"1","last":"1000000"}` + "\n" + `{"first":"1000001","last":"1000001"}` + "\n1000002\n1000004\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	check(t, f.Counters.Create(t.Context(), segment.Tag{Name: "odd", Increment: 2}))
+	wantError(t, f.get("/v1/tags/odd/range?n=2"), 400, "bad_request")
+	check(t, f.Counters.Create(t.Context(), segment.Tag{Name: "last", Next: math.MaxInt64 - 2}))
+	wantError(t, f.get("/v1/tags/last/range?n=3"), 503, "exhausted")
+}
+
 func TestTagsThatLookLikePathsStayTags(t *testing.T) {
 	f := newFixture(t)
 	for _, tag := range []string{"..", ".", "%2F", "%2E%2E"} {
 		wantError(t, f.get("/v1/tags/"+tag+"/ids"), 404, "unknown_tag")
+		wantError(t, f.get("/v1/tags/"+tag+"/range"), 404, "unknown_tag")
 	}
 }
 
@@ -209,7 +228,7 @@ func TestWrongRoutesAndMethodsUseNoNumber(t *testing.T) {
 	for _, path := range []string{"/v1", "/v1/ids/", "/v2/ids", "/debug/pprof/"} {
 		wantError(t, f.get(path), 404, "not_found")
 	}
-	for _, target := range []string{"POST /v1/ids", "HEAD /v1/ids", "HEAD /v1/tags/order/ids", "HEAD /api/segment/get/order", "HEAD /api/segment/get/order/", "DELETE /"} {
+	for _, target := range []string{"POST /v1/ids", "HEAD /v1/ids", "HEAD /v1/tags/order/ids", "HEAD /v1/tags/order/range", "HEAD /api/segment/get/order", "HEAD /api/segment/get/order/", "DELETE /"} {
 		wantError(t, f.get(target), 405, "method_not_allowed")
 	}
 	if got := f.get("/api/segment/get/order").Body.String(); got != "1" {

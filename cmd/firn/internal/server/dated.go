@@ -5,10 +5,12 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/firn-id/firn/cmd/firn/internal/server/batch"
 )
 
 func (s *Server) serveDated(w http.ResponseWriter, r *http.Request) {
-	n, err := sizeOf(r)
+	n, err := sizeOf(r, batch.Max)
 	if err != nil {
 		s.fail(w, err)
 		return

@@ -86,6 +86,45 @@ paths:
               schema: {$ref: "#/components/schemas/Error"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /v1/tags/{tag}/range:
+    get:
+      tags: [ids]
+      operationId: nextRange
+      summary: Issue numbers of a tag's counter in a row
+      description: All numbers from `first` to `last`, inclusive, are the caller's. A tag with an increment gets 400.
+      parameters:
+        - name: tag
+          in: path
+          required: true
+          description: Up to 128 bytes of text, percent-encoded.
+          schema: {type: string, minLength: 1, maxLength: 128}
+        - name: "n"
+          in: query
+          description: How many to issue.
+          schema: {type: integer, minimum: 1, maximum: 1000000, default: 1}
+      responses:
+        "200":
+          description: JSON, or each on a line if `Accept` ranks `text/plain` above it.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [first, last]
+                properties:
+                  first: {$ref: "#/components/schemas/ID"}
+                  last: {$ref: "#/components/schemas/ID"}
+            text/plain:
+              schema: {type: string, pattern: "^([1-9][0-9]*\\n){2}$"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: There is no such tag.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Error"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /v1/tags/{tag}/dated:
     get:
       tags: [ids]

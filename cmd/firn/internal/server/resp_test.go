@@ -39,6 +39,7 @@ func (r *running) talk(input string) string {
 
 func TestRESPCommands(t *testing.T) {
 	r := newFixture(t).run()
+	check(t, r.Counters.Create(t.Context(), segment.Tag{Name: "odd", Increment: 2}))
 	var id [4]firn.ID
 	check(t, new(firntest.Generator).Fill(id[:]))
 	for _, step := range []struct{ command, reply string }{
@@ -56,7 +57,11 @@ func TestRESPCommands(t *testing.T) {
 		{"HELLO", "*14\r\n$6\r\nserver\r\n$4\r\nfirn\r\n"},
 		{"HELLO 3 SETNAME x", "%7\r\n"},
 
-		{"INCRBY order 10", "-ERR firn's INCRBY takes only 1"},
+		{"INCRBY order 0", "-ERR n must be a whole number from 1 to 1000000\r\n"},
+		{"INCRBY order -1", "-ERR n must be"},
+		{"INCRBY order 1000001", "-ERR n must be"},
+		{"INCRBY odrer 2", "-ERR unknown tag"},
+		{"INCRBY odd 2", "-ERR firn: invalid argument: tag \"odd\" has an increment"},
 		{"INCR odrer", "-ERR unknown tag"},
 		{"INCR", "-ERR wrong number of arguments"},
 		{"NEXTID 1 2", "-ERR wrong number of arguments"},
@@ -68,12 +73,15 @@ func TestRESPCommands(t *testing.T) {
 		{"MULTI", "-ERR firn has no transactions"},
 		{"SET order 0", "-ERR unknown command \"SET\""},
 		{"INCR order", ":4\r\n"},
+		{"INCRBY order 1000000", ":1000004\r\n"},
+		{"INCR order", ":1000005\r\n"},
+		{"INCRBY odd 1", ":1\r\n"},
 	} {
 		if got := r.talk(commands(step.command)); !strings.HasPrefix(got, step.reply) {
 			t.Errorf("%s: got %q, want %q", step.command, got, step.reply)
 		}
 	}
-	if got := r.talk("\r\nincr \"order\"\n*0\r\n"); got != ":5\r\n" {
+	if got := r.talk("\r\nincr \"order\"\n*0\r\n"); got != ":1000006\r\n" {
 		t.Errorf("typed by hand: %q", got)
 	}
 	if got := r.talk("*2\r\n$4\r\nINCR\r\n$7\r\nx\r\n:1\r\n\r\n"); strings.Count(got, "\n") != 1 {

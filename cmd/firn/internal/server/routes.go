@@ -42,6 +42,7 @@ func (s *Server) handlers() map[string]route {
 		"/v1/ids":              {s.serveIDs, issues},
 		"/v1/tags/{tag}/ids":   {s.serveTagIDs, issues},
 		"/v1/shards/{key}/ids": {s.serveShardIDs, issues},
+		"/v1/tags/{tag}/range": {s.serveRange, issues},
 		"/v1/tags/{tag}/dated": {s.serveDated, issues},
 		"/v1/decode/{id}":      {s.serveDecode, reads},
 
@@ -108,6 +109,8 @@ var pathLikeTags = map[string]struct {
 	"/v1/tags/../ids": {"..", (*Server).serveTagIDs}, "/v1/tags/../dated": {"..", (*Server).serveDated},
 	"/v1/tags/./ids": {".", (*Server).serveTagIDs}, "/v1/tags/./dated": {".", (*Server).serveDated},
 	"/v1/tags///ids": {"/", (*Server).serveTagIDs}, "/v1/tags///dated": {"/", (*Server).serveDated},
+	"/v1/tags/../range": {"..", (*Server).serveRange}, "/v1/tags/./range": {".", (*Server).serveRange},
+	"/v1/tags///range": {"/", (*Server).serveRange},
 }
 
 func serveOpenAPI(w http.ResponseWriter, _ *http.Request) {

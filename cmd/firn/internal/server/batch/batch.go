@@ -17,22 +17,22 @@ import (
 	"github.com/firn-id/firn"
 )
 
-// Max is the most IDs in a batch.
-const Max = 100_000
+// Max is the most IDs in a batch, and MaxRange the most numbers that a counter gives in a row.
+const Max, MaxRange = 100_000, 1_000_000
 
 const (
 	small   = 512 // a batch up to this size does not queue for a buffer
 	buffers = 8   // how many larger ones are drawn at once
 )
 
-// ErrSize is the error of ParseSize.
-var ErrSize = errors.New("n must be a whole number from 1 to 100000")
+// ErrSize is the error of ParseSize, which adds the limits.
+var ErrSize = errors.New("n must be a whole number")
 
-// ParseSize reads the size of a batch as a client sends it.
-func ParseSize(s string) (int, error) {
-	n, err := strconv.ParseUint(s, 10, 32)
-	if err != nil || n < 1 || n > Max {
-		return 0, ErrSize
+// ParseSize reads a size of 1 to most as a client sends it.
+func ParseSize(s string, most int) (int, error) {
+	n, err := strconv.ParseUint(s, 10, 31)
+	if err != nil || n < 1 || int(n) > most {
+		return 0, fmt.Errorf("%w from 1 to %d", ErrSize, most)
 	}
 	return int(n), nil
 }

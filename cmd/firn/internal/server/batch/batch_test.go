@@ -103,7 +103,7 @@ func TestParseSize(t *testing.T) {
 		"1": 1, "100000": Max, "007": 7,
 		"": 0, "0": 0, "-1": 0, "+1": 0, "100001": 0, "1e3": 0, "1.0": 0, " 1": 0, "0x10": 0, "4294967297": 0,
 	} {
-		if got, err := ParseSize(s); got != want || (err == nil) != (want > 0) {
+		if got, err := ParseSize(s, Max); got != want || (err == nil) != (want > 0) {
 			t.Errorf("ParseSize(%q) = %d, %v; want %d", s, got, err, want)
 		}
 	}

@@ -84,6 +84,15 @@ func (i *Issuer) Numbers(tag string, n int) (batch.Batch, error) {
 	return i.numbers.Draw(n, c.Fill)
 }
 
+// Range returns n numbers of a tag in a row; n is 1 to batch.MaxRange.
+func (i *Issuer) Range(tag string, n int) (first, last int64, err error) {
+	c, err := i.Counter(tag)
+	if err != nil {
+		return 0, 0, err
+	}
+	return c.Take(context.Background(), int64(n))
+}
+
 // Dated returns the next n dated numbers of a tag; n is 1 to batch.Max.
 func (i *Issuer) Dated(tag string, n int) (batch.Texts, error) {
 	d, err := i.counters.Dated(context.Background(), tag)

@@ -115,14 +115,23 @@ func (c *session) incr(tag []byte) {
 	c.send(redcon.AppendInt(c.room(), n))
 }
 
-// incrBy serves the clients whose incr is INCRBY 1. Callers of a larger INCRBY
-// take the numbers below the reply as theirs, which others may have had.
+// incrBy answers with the last of a row, since a caller takes the numbers up to the reply
+// as its own. Some clients' incr is INCRBY 1, which must suit a tag with an increment too.
 func (c *session) incrBy(tag, by []byte) {
-	if string(by) != "1" {
-		c.refuse(issuer.BadRequest, "ERR firn's INCRBY takes only 1, since a counter has gaps: pipeline INCR for more numbers")
+	n, err := batch.ParseSize(string(by), batch.MaxRange)
+	if n == 1 {
+		c.incr(tag)
 		return
 	}
-	c.incr(tag)
+	var last int64
+	if err == nil {
+		_, last, err = c.Issuer.Range(string(tag), n)
+	}
+	if err != nil {
+		c.fail(err)
+		return
+	}
+	c.send(redcon.AppendInt(c.room(), last))
 }
 
 // nextID answers with a string, since some clients read an integer into a
@@ -138,7 +147,7 @@ func (c *session) nextID() {
 }
 
 func (c *session) nextIDs(size []byte) {
-	n, err := batch.ParseSize(string(size))
+	n, err := batch.ParseSize(string(size), batch.Max)
 	if err != nil {
 		c.fail(err)
 		return
