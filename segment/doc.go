@@ -2,7 +2,7 @@
 // at the cost of one atomic add each.
 //
 //	set, err := segment.New(ctx, segment.Config{Store: store})
-//	err = set.Create(ctx, segment.Tag{Name: "invoice"}) // once
+//	err = set.Ensure(ctx, segment.Tag{Name: "invoice"})
 //	invoices, err := set.Counter(ctx, "invoice")
 //	n, err := invoices.Next() // 1
 //

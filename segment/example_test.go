@@ -18,8 +18,8 @@ func Example() {
 	}
 	defer set.Close()
 
-	// Once, here or with "firn tags create invoice --start 1001".
-	if err := set.Create(ctx, segment.Tag{Name: "invoice", Next: 1001}); err != nil {
+	// At each start, or once with "firn tags create invoice --start 1001".
+	if err := set.Ensure(ctx, segment.Tag{Name: "invoice", Next: 1001}); err != nil {
 		log.Fatal(err)
 	}
 
@@ -32,9 +32,12 @@ func Example() {
 	batch := make([]int64, 3)
 	err = invoices.Fill(batch)
 	fmt.Println(batch, err)
+
+	fmt.Println(invoices.Take(ctx, 500))
 	// Output:
 	// 1001 <nil>
 	// [1002 1003 1004] <nil>
+	// 1005 1504 <nil>
 }
 
 // Two sites with no store in common take the odd and the even numbers.

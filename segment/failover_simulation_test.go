@@ -233,7 +233,7 @@ func drawOne(ctx context.Context, set *segment.Set, what int, row int64) (number
 	tag := []string{"old", "new"}[what]
 	c, err := set.Counter(ctx, tag)
 	if errors.Is(err, segment.ErrUnknownTag) { // as a program that creates its tags when it starts
-		_ = set.Create(ctx, segment.Tag{Name: tag, Step: 3})
+		_ = set.Ensure(ctx, segment.Tag{Name: tag, Step: 3})
 		c, err = set.Counter(ctx, tag)
 	}
 	if err != nil {
