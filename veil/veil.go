@@ -6,6 +6,8 @@
 //	public, err := orders.Veil(id)
 //	id, err = orders.Unveil(public)
 //
+// [Cipher.WithPrefix] gives them as text such as ord_0Ipm1IbnLSo.
+//
 // A veil is a keyed permutation of a layout's positive IDs, so public IDs are as
 // unique and as wide as the real ones and need no column of their own.
 //
