@@ -21,7 +21,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"log"
 	"net"
@@ -85,7 +84,7 @@ func run(ctx context.Context, ln net.Listener, dir string) error {
 	defer counters.Close()
 	// A server that has been emptied refuses this, so the numbers do not start again.
 	for _, tag := range []segment.Tag{{Name: "order"}, {Name: "invoice", Next: 1001}} {
-		if err := counters.Create(ctx, tag); err != nil && !errors.Is(err, segment.ErrTagExists) {
+		if err := counters.Ensure(ctx, tag); err != nil {
 			return err
 		}
 	}
@@ -103,8 +102,9 @@ func run(ctx context.Context, ln net.Listener, dir string) error {
 	}
 
 	metrics := prometheus.NewRegistry()
-	metrics.MustRegister(firnprom.NewCollector(ids))
+	metrics.MustRegister(firnprom.NewCollector(ids), firnprom.NewSetCollector(counters))
 	mux := newShop(layout, ids, numbers.Next, invoices.Next).routes()
+	mux.Handle("GET /readyz", ready(ids))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
 
 	srv := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second}
