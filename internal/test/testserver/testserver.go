@@ -160,7 +160,7 @@ func (s *Server) URLAt(addrs ...string) string {
 	}
 	switch {
 	case s.kind == Kubernetes:
-		u.User, u.RawQuery = nil, "token_file=" + url.QueryEscape(s.path(tokenFile)) + "&ca_file=" + url.QueryEscape(s.path(certFile))
+		u.User, u.RawQuery = nil, "token_file="+url.QueryEscape(s.path(tokenFile))+"&ca_file="+url.QueryEscape(s.path(certFile))
 	case s.opts.TLS && s.kind == Postgres:
 		u.RawQuery = "sslmode=verify-full&sslrootcert=" + url.QueryEscape(s.path(certFile))
 	case s.opts.TLS:
