@@ -61,14 +61,14 @@ func withCipher(veils bool, cmd *cobra.Command) *cobra.Command {
 	}
 	cmd.Long += "\n\n" + veilKeyHelp + "\n\n" + idInputHelp
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := idfile.CheckPrefix(*prefix, *form); err != nil {
-			return usagef("--prefix %.40q: %v", *prefix, err)
-		}
 		key, err := readVeilKey(keyFile)
 		if err != nil {
 			return err
 		}
 		cipher, err := veil.New(key, in.Layout, kind)
+		if err == nil {
+			_, err = cipher.WithPrefix(*prefix, *form) // for its rules; idfile finds the IDs in the input
+		}
 		if err != nil {
 			return usageError{err}
 		}

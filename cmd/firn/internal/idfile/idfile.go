@@ -19,7 +19,7 @@ import (
 type Options struct {
 	Layout   firn.Layout
 	Encoding firn.Encoding
-	Prefix   string // stands before every ID; see CheckPrefix
+	Prefix   string // stands before every ID; one that veil.Cipher.WithPrefix accepts
 	// Column is a header, a column's number from 1, or a JSON key with dots
 	// between nested keys. If it is empty, only one column may look like IDs.
 	Column string

@@ -1,9 +1,7 @@
 package idfile
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/firn-id/firn"
@@ -12,26 +10,6 @@ import (
 
 // prefixMarks are what a prefix may hold besides letters and digits.
 const prefixMarks = "_-.:"
-
-// prefixShape keeps a prefixed ID one cell of any table, and no formula.
-var prefixShape = regexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z_.:-]{0,31}$`)
-
-// CheckPrefix returns an error unless IDs in the form e can be told from a prefix
-// before them, so that text with another prefix or none is never read as an ID.
-func CheckPrefix(prefix string, e firn.Encoding) error {
-	if prefix == "" {
-		return nil
-	}
-	if !prefixShape.MatchString(prefix) {
-		return errors.New("use up to 32 of A-Z, a-z, 0-9, '_', '-', '.' and ':', a letter or a digit first, as in ord_")
-	}
-	last := prefix[len(prefix)-1]
-	fixedWidth := len(e.Format(1)) == len(e.Format(1<<62))
-	if fixedWidth || strings.IndexByte(prefixMarks, last) >= 0 || e == firn.Decimal && !isDigit(last) {
-		return nil
-	}
-	return fmt.Errorf("its end could be the start of an ID in %s; write %s_, or use a form of fixed width such as base62", e, prefix)
-}
 
 // parseOrExplain reads the prefix and one ID.
 func (r *reader) parseOrExplain(text string) (firn.ID, error) {
