@@ -67,6 +67,14 @@ type Unconfirmed struct {
 	// Confirm asks again, without waiting. True makes the claim good, and false says that
 	// the store has failed over meanwhile. After an error it can be called again.
 	Confirm func(context.Context) (bool, error)
+	// Point lets a process that cannot call Confirm tell the same from a Standing.
+	Point Point
+}
+
+// A Point is a place in a server's writes, as in a Standing. A Position of zero is unknown.
+type Point struct {
+	Server   string `json:"server"`
+	Position int64  `json:"position"`
 }
 
 func (u *Unconfirmed) Unwrap() error { return u.NotYet }
@@ -92,7 +100,7 @@ func (c *Client) Meet(ctx context.Context) error {
 		return nil
 	}
 	s, err := c.ask(ctx)
-	if c.mayClaim.Store(err != nil || s.History != ""); err == nil {
+	if c.mayClaim.Store(err != nil || s.History != "" || s.Claims); err == nil {
 		c.met.Store(true)
 	}
 	return err

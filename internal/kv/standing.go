@@ -28,6 +28,17 @@ type Standing struct {
 	// WrittenOff names the replicas that claims no longer wait for.
 	WrittenOff []string `json:"written_off,omitempty"`
 
+	// These four let a borrower go from one lender to another; see package lend.
+	//
+	// Server is the history under the name that all processes give it, and Confirmed is the
+	// position up to which its claims are good.
+	Server    string `json:"server,omitempty"`
+	Confirmed int64  `json:"confirmed,omitempty"`
+	// Failovers is lower on an old primary than on its successor, if the store counts them.
+	Failovers int64 `json:"failovers,omitempty"`
+	// Claims says that the store is a firn.StoreClaimer, even if it names no history.
+	Claims bool `json:"claims,omitempty"`
+
 	// Asked is when the call began. Position covers the writes acknowledged by then.
 	Asked time.Time `json:"-"`
 }

@@ -220,7 +220,7 @@ func (c *Caller) Confirm(ctx context.Context, history string, position int64, wa
 		case !waits:
 			return err
 		case waited >= wait || kv.Sleep(ctx, waited/4+50*time.Microsecond) != nil:
-			return &kv.Unconfirmed{NotYet: late, Confirm: again}
+			return &kv.Unconfirmed{NotYet: late, Confirm: again, Point: kv.Point{Server: history, Position: position}}
 		}
 	}
 }
@@ -230,7 +230,11 @@ func (c *Caller) Confirm(ctx context.Context, history string, position int64, wa
 func (c *Caller) Standing(ctx context.Context) (kv.Standing, error) {
 	t, err := c.Call(ctx)
 	if !t.Now.IsZero() || errors.Is(err, kv.ErrUnusable) {
-		return t.Standing(), nil
+		s := t.Standing()
+		if err != nil { // a write-off makes no claim good before it is stored
+			s.Confirmed = 0
+		}
+		return s, nil
 	}
 	return kv.Standing{}, err
 }

@@ -69,10 +69,16 @@ func (t Tally) waitFor(late func(standby) bool) error {
 
 // Standing returns what the holders of reservations need to know.
 func (t Tally) Standing() kv.Standing {
-	s := kv.Standing{History: t.History, Position: t.Position, Kept: t.Position, Unseen: t.Unseen}
+	s := kv.Standing{History: t.History, Position: t.Position, Kept: t.Position, Unseen: t.Unseen, Server: t.History, Confirmed: t.Position}
 	s.WrittenOff = names(t.those(func(b standby) bool { return b.Off }))
 	for _, b := range t.those(func(b standby) bool { return !b.forgotten(t.Now) }) {
 		s.Kept = min(s.Kept, b.position)
+	}
+	for _, b := range t.those(func(b standby) bool { return !b.Off }) {
+		s.Confirmed = min(s.Confirmed, b.position)
+	}
+	if t.lacks(s.Confirmed) != nil {
+		s.Confirmed = 0
 	}
 	if t.doubtful() && !kv.IsNotYet(t.unvouched) {
 		s.Doubt = fmt.Sprintf("a replica may have been promoted: %s; %v", list(t.missing()), t.unvouched)

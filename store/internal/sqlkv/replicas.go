@@ -160,6 +160,8 @@ func (t *Table) standing(ctx context.Context) ([]byte, error) {
 	if s.History != "" {
 		s.History = fmt.Sprint(s.History, "/", moves)
 	}
+	_, _, latest = t.memory.recall()
+	s.Failovers = latest.Failovers
 	return json.Marshal(s)
 }
 
