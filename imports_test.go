@@ -18,7 +18,7 @@ func TestTheCoreLinksOnlyThreeLibraries(t *testing.T) {
 	allowed := []string{"github.com/firn-id/firn", "go.uber.org/atomic", "github.com/valyala/fastrand", "golang.org/x/sys"}
 	for _, goos := range []string{"linux", "darwin", "windows"} {
 		cmd := exec.Command("go", "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}",
-			".", "./clock", "./atomicnode", "./ring", "./cachedgen", "./namespace", "./store/memstore", "./store/filestore")
+			".", "./clock", "./atomicnode", "./ring", "./cachedgen", "./namespace", "./store/memstore", "./store/filestore", "./store/httpstore")
 		cmd.Env = append(cmd.Environ(), "GOOS="+goos)
 		out, err := cmd.Output()
 		if err != nil || len(out) == 0 {
@@ -38,7 +38,7 @@ var layers = [][]string{
 	{"cmd/firn/...", "examples/..."},
 	{"atomicnode", "cachedgen", "firnprom", "firntest", "namespace", "segment/...", "store/...", "veil"},
 	{"internal/engine/..."},
-	{"internal/claim", "internal/roll"},
+	{"internal/claim", "internal/lend", "internal/roll"},
 	{"internal/reserve"},
 	{"internal/kv", "internal/settings"},
 	{

@@ -28,6 +28,10 @@ const (
 	CreatesFirst = `{"creates":"first"}`
 )
 
+// IdentityKey holds the random name of a store that is lent. It is in no namespace, and so
+// out of a borrower's reach.
+const IdentityKey = "firn-identity"
+
 // Namespace checks a namespace's name and returns it, or the default for an
 // empty one. All keys of a namespace start with its name and a slash.
 func Namespace(name string) (string, error) {

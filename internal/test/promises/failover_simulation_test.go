@@ -17,6 +17,7 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/settings"
 	"github.com/firn-id/firn/internal/test/faultstore"
+	"github.com/firn-id/firn/internal/test/lenders"
 	"github.com/firn-id/firn/internal/test/replicated"
 	"github.com/firn-id/firn/store/memstore"
 )
@@ -28,9 +29,11 @@ var fleetLayout = bubbleLayout("time=35,worker=3,seq=2,tick=500ms")
 
 // TestFailovers runs hosts, some with journals, whose processes start, stop, stall and
 // are killed while their store fails over once or twice within promise 6.
+// In every fourth run they borrow the store, and keep changing between two lenders.
 func TestFailovers(t *testing.T) {
 	total := eachSeed(t, func(w *world, seed uint64, total *tally) {
 		f := newFleet(w, seed, total)
+		f.lent = seed%4 == 0
 		f.journals, f.stalls, f.cfg.MaxWorkers = true, true, pick(f.rng, 1, 4)
 		f.run(f.guard.Inside)
 		first := map[firn.ID]*member{}
@@ -101,6 +104,7 @@ type fleet struct {
 	guard            replicated.Guard
 	cluster          *replicated.Cluster
 	guarded          bool // the processes know that the store offers claims
+	lent             bool // they reach it through lenders
 	journals, stalls bool // may be drawn
 	journalled       bool // some host has a journal
 
@@ -182,7 +186,11 @@ func (f *fleet) live(rng *rand.Rand, host settings.Machine, journal firn.Store) 
 	if f.stalls && rng.IntN(4) == 0 {
 		pool.Hanging()
 	}
-	link, disk := &stalling{Store: faultstore.New(pool, 0), Pool: pool}, faultstore.New(journal, 0)
+	var store firn.Store = pool
+	if f.lent {
+		store = lenders.Fickle(pool, f.cluster.Connect(replicated.Any, rng.Uint64()), rng.Uint64())
+	}
+	link, disk := &stalling{Store: faultstore.New(store, 0), Pool: pool}, faultstore.New(journal, 0)
 	m := &member{cfg: f.cfg}
 	m.cfg.Store, m.cfg.Logger = link, slog.New(slog.NewTextHandler(&m.log, nil))
 	if !f.guarded {
