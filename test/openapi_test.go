@@ -46,6 +46,9 @@ func TestOpenAPIFitsTheAnswers(t *testing.T) {
 	check(t, doc.Validate(t.Context()))
 
 	for pattern, item := range doc.Paths.Map() {
+		if item.Get == nil { // see TestOpenAPIFitsALender
+			continue
+		}
 		route := &routers.Route{Spec: doc, Path: pattern, PathItem: item, Method: http.MethodGet, Operation: item.Get}
 		seen := map[string]bool{}
 		try := func(s *servetest.Server, value, query string, headers ...string) {

@@ -17,6 +17,7 @@ import (
 	"github.com/firn-id/firn/cmd/firn/internal/server"
 	"github.com/firn-id/firn/cmd/firn/internal/server/token"
 	"github.com/firn-id/firn/internal/kv"
+	"github.com/firn-id/firn/internal/lend"
 	"github.com/firn-id/firn/segment"
 	"github.com/firn-id/firn/store"
 )
@@ -32,7 +33,7 @@ type serveFlags struct {
 
 	http, resp, pprof endpoint
 	tokenFile         string
-	noAuth            bool
+	noAuth, lend      bool
 	certFile, keyFile string
 }
 
@@ -52,7 +53,10 @@ The status page is at /, and /openapi.yaml lists the other routes, Leaf's too.
 With no flags the server runs on this host's file store and listens on loopback.
 Listening beyond loopback takes --store, and either a token (--token-file or
 $` + tokenVariable + `) or --no-auth. SIGTERM finishes the requests in hand and gives the
-workers back.`,
+workers back.
+
+With --lend-store, Go programs that have the token in $` + lend.TokenVariable + ` can
+use this server's address as their store, and make IDs in their own process.`,
 		Example: `  firn serve
   firn serve --resp localhost:6380
   firn serve --listen :8080 --store postgres://firn@db.example/firn --token-file /etc/firn/token`,
@@ -72,12 +76,13 @@ func (f *serveFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.tokenFile, "token-file", "", "a `FILE` of tokens, one a line; clients must send one of them")
 	flags.BoolVar(&f.noAuth, "no-auth", false, "serve anybody who can connect, even beyond loopback")
 	flags.StringSliceVar(&f.server.Hosts, "hosts", nil, "the `NAMES` besides localhost under which a server without a token answers HTTP")
+	flags.BoolVar(&f.lend, "lend-store", false, "let holders of the token in "+lend.TokenVariable+" read and write the namespace's records")
 	flags.StringVar(&f.certFile, "tls-cert", "", "a PEM `FILE` with the certificate chain; turns on TLS for every port")
 	flags.StringVar(&f.keyFile, "tls-key", "", "a PEM `FILE` with the certificate's key")
 	flags.IntVar(&f.server.MaxConnections, "max-connections", server.DefaultMaxConnections, "the most clients on each port")
 	flags.DurationVar(&f.server.IdleTimeout, "idle-timeout", server.DefaultIdleTimeout, "how long to keep an unused connection; 0 for ever")
 	flags.DurationVar(&f.server.DrainDelay, "drain-delay", 0, "how long to go on serving after SIGTERM while /readyz fails")
-	markSettings(flags, "token-file", "no-auth", "hosts", "tls-cert", "tls-key", "max-connections", "idle-timeout", "drain-delay")
+	markSettings(flags, "token-file", "no-auth", "hosts", "lend-store", "tls-cert", "tls-key", "max-connections", "idle-timeout", "drain-delay")
 	f.generatorFlags.add(flags)
 	f.counters.add(flags)
 	flags.DurationVar(&f.buffers.Reserve, "counter-reserve", 10*time.Minute, "the store outage that a busy counter's buffers ride out; negative for no buffers and the fewest gaps")
@@ -134,9 +139,14 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 		return err
 	}
 
+	if f.lend {
+		if cfg.Lender, err = f.lender(cmd.Context(), st); err != nil {
+			return err
+		}
+	}
 	cfg.Counters = set.Set
 	cfg.Settings, cfg.StoreName = f.settings, store.Redact(f.url)
-	log.Info("firn: serving", append(addresses, "tls", cfg.TLS != nil, "auth", !cfg.Tokens.Empty(), "store", cfg.StoreName, "namespace", f.settings.Namespace)...)
+	log.Info("firn: serving", append(addresses, "tls", cfg.TLS != nil, "auth", !cfg.Tokens.Empty(), "store", cfg.StoreName, "namespace", f.settings.Namespace, "lending", f.lend)...)
 	return server.New(cfg).Serve(cmd.Context(), server.Listeners{HTTP: f.http.listener, RESP: f.resp.listener, Pprof: f.pprof.listener})
 }
 
@@ -157,6 +167,9 @@ func (f *serveFlags) check(cmd *cobra.Command) (err error) {
 		return usagef("--hosts: give whole names without a scheme or a port, such as ids.example,firn.internal")
 	}
 	if f.server.Tokens, err = f.readTokens(cmd); err != nil {
+		return err
+	}
+	if err := f.checkLending(); err != nil {
 		return err
 	}
 	open := f.server.Tokens.Empty()

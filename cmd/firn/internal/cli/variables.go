@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/firn-id/firn/internal/lend"
 )
 
 var (
@@ -25,7 +27,7 @@ var (
 // checkVariables refuses each FIRN_ variable that no command under root reads.
 // Its setting would otherwise keep its default, which may be another store.
 func checkVariables(root *cobra.Command) (err error) {
-	known := append(variablesOf(root), tokenVariable, keyVariable)
+	known := append(variablesOf(root), tokenVariable, lend.TokenVariable, keyVariable)
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
 		upper := strings.ToUpper(name)

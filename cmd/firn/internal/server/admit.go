@@ -8,20 +8,26 @@ import (
 	"strings"
 
 	"github.com/firn-id/firn/cmd/firn/internal/server/issuer"
+	"github.com/firn-id/firn/internal/lend"
 )
 
 // admit reports whether a request may be served, and answers it if not.
 func (s *Server) admit(w http.ResponseWriter, r *http.Request) bool {
+	tokens, whose := s.Tokens, "the server's"
+	lending := s.Lender != nil && r.URL.Path == lend.Path
+	if lending {
+		tokens, whose = s.StoreTokens, "the lent store's"
+	}
 	switch {
 	case fromOtherSite(r):
 		s.refuse(w, issuer.Forbidden, "pages of other sites may not call firn: call it from your back end, or type its address")
 		return false
-	case !s.Tokens.Empty():
-		if s.Tokens.Has([]byte(tokenOf(r))) {
+	case lending || !tokens.Empty():
+		if tokens.Has([]byte(tokenOf(r))) {
 			return true
 		}
 		w.Header()["Www-Authenticate"] = []string{`Bearer realm="firn"`, `Basic realm="firn: the token is the password"`}
-		s.refuse(w, issuer.Unauthorized, "send one of the server's tokens in the header Authorization: Bearer TOKEN")
+		s.refuse(w, issuer.Unauthorized, "send one of "+whose+" tokens in the header Authorization: Bearer TOKEN")
 		return false
 	case !s.AnyHost && !s.knownHost(r.Host):
 		s.refuse(w, issuer.Forbidden, fmt.Sprintf("unknown host %.80q: use localhost, or name it in the server's --hosts", r.Host))

@@ -22,6 +22,8 @@ tags:
   - name: leaf
     description: The routes of Meituan Leaf.
   - name: operations
+  - name: store
+    description: For firn's own Go package `store/httpstore`.
 
 paths:
   /v1/ids:
@@ -313,6 +315,37 @@ paths:
           schema: {type: string}
       responses: *pageResponses
 
+  /v1/store:
+    post:
+      tags: [store]
+      operationId: callStore
+      summary: Make one call on the server's store
+      description: >-
+        Only with `--lend-store`, and only within the server's namespace. Unlike other requests, a `swap` must not
+        be sent again. So that no proxy does, a call that the store fails is answered with 200 and a `failure`.
+      security:
+        - storeToken: []
+      requestBody:
+        required: true
+        description: At most 256 KiB.
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/StoreRequest"}
+      responses:
+        "200":
+          description: The result or the failure.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/StoreAnswer"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: The server does not lend its store.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Error"}
+
   /healthz:
     get:
       tags: [operations]
@@ -363,6 +396,10 @@ components:
       type: http
       scheme: bearer
       description: Needed if the server was given tokens.
+    storeToken:
+      type: http
+      scheme: bearer
+      description: One from the server's `FIRN_STORE_TOKEN`.
 
   parameters:
     "n":
@@ -398,6 +435,50 @@ components:
           type: object
           description: By name, the worker's parts if it has several, and the caller's field if there is one.
           additionalProperties: {type: integer, format: int64}
+    StoreRequest:
+      type: object
+      required: [v, op]
+      additionalProperties: false
+      properties:
+        v: {type: integer, enum: [1]}
+        op: {type: string, enum: [load, list, swap, now, standing, greet, check]}
+        key: {type: string, maxLength: 200, description: "For `list`, a prefix."}
+        old: {type: string, format: byte, description: Left out to create the key.}
+        new: {type: string, format: byte}
+        claim:
+          type: object
+          description: The swap reserves something new.
+          properties:
+            term_ns: {type: integer, format: int64}
+            starts: {type: boolean}
+        read_only: {type: boolean}
+        timeout_ns: {type: integer, format: int64, description: "Over 10 s counts as 10 s."}
+        store: {type: string, description: As in the first answer. A lender of another store declines the call.}
+        lender: {type: string, description: As in the latest answer.}
+        failovers: {type: integer, format: int64, description: The most that a standing has had.}
+    StoreAnswer:
+      type: object
+      required: [v, lender]
+      additionalProperties: false
+      properties:
+        v: {type: integer, enum: [1]}
+        store: {type: string, description: Names the namespace and the store.}
+        lender: {type: string, description: Names the process.}
+        value: {type: string, format: byte}
+        values: {type: object, additionalProperties: {type: string, format: byte}}
+        swapped: {type: boolean}
+        now: {type: string, format: date-time}
+        findings: {type: array, items: {type: object}, description: As in `firn check --json`.}
+        standing: {type: object, description: How the store stands with its replicas.}
+        failure:
+          type: object
+          required: [error]
+          additionalProperties: false
+          properties:
+            error: {type: string}
+            kind: {type: string, enum: [not_yet, failing_over, unusable, unsupported, forbidden]}
+            declined: {type: boolean, description: The call has not reached the store. Otherwise a swap may have landed.}
+            unconfirmed: {type: object, description: Where a claim was written that a replica still lacks.}
     Error:
       type: object
       required: [code, error]

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/firn-id/firn/cmd/firn/internal/server/issuer"
+	"github.com/firn-id/firn/internal/lend"
 )
 
 //go:embed openapi.yaml
@@ -45,6 +46,7 @@ func (s *Server) handlers() map[string]route {
 		"/v1/tags/{tag}/range": {s.serveRange, issues},
 		"/v1/tags/{tag}/dated": {s.serveDated, issues},
 		"/v1/decode/{id}":      {s.serveDecode, reads},
+		lend.Path:              {s.serveStore, []string{http.MethodPost}},
 
 		"/api/snowflake/get/{key}":     {s.serveLeafID, leafIssues},
 		"/api/snowflake/get/{key}/{$}": {s.serveLeafID, leafIssues},
@@ -70,7 +72,7 @@ func (s *Server) routes() *http.ServeMux {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			if !slices.Contains(route.methods, r.Method) {
 				w.Header().Set("Allow", strings.Join(route.methods, ", "))
-				s.refuse(w, issuer.WrongMethod, "use GET")
+				s.refuse(w, issuer.WrongMethod, "use "+route.methods[0])
 				return
 			}
 			route.serve(w, r)

@@ -23,6 +23,7 @@ import (
 	"github.com/firn-id/firn/cmd/firn/internal/server/resp"
 	"github.com/firn-id/firn/cmd/firn/internal/server/token"
 	"github.com/firn-id/firn/cmd/firn/internal/shard"
+	"github.com/firn-id/firn/internal/lend"
 	"github.com/firn-id/firn/internal/settings"
 	"github.com/firn-id/firn/segment"
 )
@@ -59,6 +60,9 @@ type Config struct {
 	StoreName string
 
 	Tokens token.Set
+	// Lender, if set, serves those who send one of StoreTokens, which open no other route.
+	Lender      *lend.Lender
+	StoreTokens token.Set
 	// TLS, if set, is used on every listener.
 	TLS *tls.Config
 	// Hosts lists the names, besides localhost and IP addresses, under which a

@@ -6,6 +6,7 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -47,6 +48,9 @@ func Parse(text string) (Set, error) {
 
 // Empty reports whether the set has no token, so that clients need none.
 func (s Set) Empty() bool { return len(s.tokens) == 0 }
+
+// Overlaps reports whether the sets share a token.
+func (s Set) Overlaps(other Set) bool { return slices.ContainsFunc(s.tokens, other.Has) }
 
 // Has reports whether given is one of the tokens. The time it takes tells
 // nothing of them but their lengths.
