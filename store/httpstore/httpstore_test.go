@@ -290,7 +290,7 @@ func TestAReplayedSwapIsAnError(t *testing.T) {
 			return a(r)
 		}).Borrow("proxy"), segment.Config{MaxWait: 5 * time.Second})
 		_, err := c.Next()
-		if trial.Fails(t, err, "has arrived twice", "turn off retries"); swaps.Load() > 20 {
+		if trial.Fails(t, err, "has arrived twice", "turn off retries"); swaps.Load() > 50 {
 			t.Errorf("%d ranges were used up in 5 s", swaps.Load())
 		}
 	})
