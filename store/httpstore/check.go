@@ -31,7 +31,9 @@ func (b *borrower) Check(ctx context.Context, audit *remote.Audit) error {
 	replies := b.askAll(ctx, r, limit)
 	for _, got := range replies {
 		for _, f := range got.answer.Findings {
-			report.Add(f.Verdict, f.Topic, f.Text, f.Remedy)
+			if f.Topic != checkup.Clock { // it is this host's that has to agree with the store's
+				report.Add(f.Verdict, f.Topic, f.Text, f.Remedy)
+			}
 		}
 		switch {
 		case got.err != nil:

@@ -87,7 +87,7 @@ func TestCommandsBorrowOverTLS(t *testing.T) {
 		t.Errorf("the first number is %q", n)
 	}
 	report := run(t, b, "check")
-	for _, want := range []string{"it is lent: namespace default", "lender " + gone, "durability", "1 of 1024 workers are taken"} {
+	for _, want := range []string{"it is lent: namespace default", "lender " + gone, "durability", "this host is", "1 of 1024 workers are taken"} {
 		if !strings.Contains(report, want) {
 			t.Errorf("the check lacks %q:\n%s", want, report)
 		}
