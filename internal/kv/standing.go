@@ -34,7 +34,7 @@ type Standing struct {
 	// position up to which its claims are good.
 	Server    string `json:"server,omitempty"`
 	Confirmed int64  `json:"confirmed,omitempty"`
-	// Failovers is lower on an old primary than on its successor, if the store counts them.
+	// Failovers is lower on an old primary than on its successor.
 	Failovers int64 `json:"failovers,omitempty"`
 	// Claims says that the store is a firn.StoreClaimer, even if it names no history.
 	Claims bool `json:"claims,omitempty"`

@@ -77,6 +77,9 @@ func (t Tally) Standing() kv.Standing {
 	for _, b := range t.those(func(b standby) bool { return !b.Off }) {
 		s.Confirmed = min(s.Confirmed, b.position)
 	}
+	if t.Shun { // the store counts none, but a later promotion has a later time
+		s.Failovers = t.promoted
+	}
 	if t.lacks(s.Confirmed) != nil {
 		s.Confirmed = 0
 	}

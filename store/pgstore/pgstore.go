@@ -1,7 +1,7 @@
 // Package pgstore is a firn.Store in a PostgreSQL table.
 //
-// It works on the caller's *sql.DB, opened with pgx's database/sql driver
-// (stdlib.OpenDBFromPool adapts a pgxpool.Pool). Its own writes are synchronous
+// It works on a *sql.DB of pgx's database/sql driver, which should not be the
+// application's pool; see the example for a pgxpool.Pool. Its own writes are synchronous
 // even where synchronous_commit is off. A counter's claim waits for every standby
 // that has a slot, or whose position the role may see, and all claims fail for 10 s
 // after a failover; see [firn.StoreClaimer].

@@ -135,7 +135,9 @@ func (p *Pool) standing(ctx context.Context) ([]byte, error) {
 	}
 	p.cluster.mu.Lock()
 	defer p.cluster.mu.Unlock()
-	s.History, s.Failovers = fmt.Sprint(s.History, "/", p.moves), int64(p.generation)
+	if s.History = fmt.Sprint(s.History, "/", p.moves); p.onSQL() {
+		s.Failovers = int64(p.generation)
+	}
 	return json.Marshal(s)
 }
 

@@ -37,7 +37,7 @@ type storeFlags struct {
 
 func (f *storeFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.url, "store", "",
-		"the store's `URL`: file:DIR, sqlite:FILE, postgres://, mysql://, redis://, etcd:// or zk:// (default file: in the user's state directory)")
+		"the store's `URL`: file:DIR, sqlite:FILE, kubernetes:, postgres://, mysql://, redis://, etcd://, zk:// or a lender's https:// (default file: in the user's state directory)")
 	flags.StringVar(&f.namespace, "namespace", "default", "the `NAME` of the ID space within the store")
 	markSettings(flags, "store", "namespace")
 }

@@ -44,9 +44,10 @@ func newServeCommand() *cobra.Command {
 		Short: "Serve IDs and counters over HTTP and the Redis protocol",
 		Long: `Serve IDs and counters over HTTP and, with --resp, the Redis protocol.
 
-  GET /v1/ids?n=N              NEXTID [N]   new IDs
-  GET /v1/tags/TAG/ids?n=N     INCR TAG     the numbers of a tag's counter
-  GET /v1/decode/ID                         an ID's time, worker and sequence
+  GET /v1/ids?n=N              NEXTID [N]     new IDs
+  GET /v1/tags/TAG/ids?n=N     INCR TAG       the numbers of a tag's counter
+  GET /v1/tags/TAG/range?n=N   INCRBY TAG N   N of them in a row
+  GET /v1/decode/ID                           an ID's time, worker and sequence
 
 The status page is at /, and /openapi.yaml lists the other routes, Leaf's too.
 
