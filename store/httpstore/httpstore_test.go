@@ -140,8 +140,8 @@ func TestABorrowerIsHeldToTheNamespace(t *testing.T) {
 func TestABorrowerCreatesNoNamespaceUnasked(t *testing.T) {
 	store := memstore.New()
 	s := lender(store).Borrow("a")
-	_, err := atomicnode.New(t.Context(), firn.Config{Store: s, Namespace: "defualt", Logger: quiet})
-	trial.Fails(t, err, `only the namespace default, not "defualt"`)
+	_, err := atomicnode.New(t.Context(), firn.Config{Store: s, Namespace: "typo", Logger: quiet})
+	trial.Fails(t, err, `only the namespace default, not "typo"`)
 	if _, err = atomicnode.New(t.Context(), firn.Config{Store: s, Logger: quiet}); !errors.Is(err, firn.ErrNoNamespace) {
 		t.Errorf("a generator on an emptied store: %v", err)
 	}
