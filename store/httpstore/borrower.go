@@ -14,8 +14,9 @@ import (
 	"github.com/firn-id/firn/internal/names"
 )
 
-// patience is how long a read waits for one lender before it also asks the next.
-const patience = 500 * time.Millisecond
+// patience is how long a read waits for one lender before it also asks the next. A listing
+// gets longer: when a fleet starts, listings are the load, and more would not help.
+const patience, listPatience = 500 * time.Millisecond, 5 * time.Second
 
 // A borrower is the remote.Backend. It turns calls into requests, and chooses their lender.
 type borrower struct {
@@ -101,7 +102,9 @@ func (b *borrower) ask(ctx context.Context, r lend.Request) (lend.Answer, error)
 		var slow <-chan time.Time
 		if sent < count {
 			b.send(ctx, (first+sent)%count, r, replies)
-			if sent++; r.Op != lend.Swap {
+			if sent++; r.Op == lend.List {
+				slow = time.After(listPatience)
+			} else if r.Op != lend.Swap {
 				slow = time.After(patience)
 			}
 		}
