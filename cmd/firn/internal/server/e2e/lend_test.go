@@ -172,8 +172,10 @@ func TestALenderIsKilledAndThenAStandbyIsPromoted(t *testing.T) {
 	}
 	second.Mend()
 	goOn := func(what string) {
-		_, before, _ := l.counts()
-		eventually(t, what, func() bool { _, now, _ := l.counts(); return now >= before+300 })
+		for range 10 { // in steps, so that only a standstill times out
+			_, before, _ := l.counts()
+			eventually(t, what, func() bool { _, now, _ := l.counts(); return now >= before+20 })
+		}
 	}
 
 	goOn("numbers are drawn")
