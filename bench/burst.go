@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn/bench/internal/contender"
+	"github.com/firn-id/firn/bench/internal/stats"
 )
 
 // measureBurst takes the time for a burst that one worker cannot serve without
@@ -14,9 +15,9 @@ func measureBurst(o *options, contenders []contender.Contender, r *report) error
 	if o.smoke {
 		size /= 10
 	}
-	took, ahead, workers := make([]sample, len(contenders)), make([]time.Duration, len(contenders)), make([]int, len(contenders))
+	took, ahead, workers := make([]stats.Sample, len(contenders)), make([]time.Duration, len(contenders)), make([]int, len(contenders))
 	rounds := (o.rounds + 2) / 3
-	err := interleave(rounds, len(contenders), func(i int) error {
+	err := stats.Shuffled(rounds, len(contenders), func(i int) error {
 		return o.with(contenders[i], layout, o.cores, func(in *contender.Instance) error {
 			caller, start := in.Caller(), time.Now()
 			for range size / 100 {
@@ -45,7 +46,7 @@ func measureBurst(o *options, contenders []contender.Contender, r *report) error
 		size, layout, count(rounds, "round"))
 	rows := [][]string{{"contender", "median", "slowest", "ahead", "workers"}}
 	for i, c := range contenders {
-		rows = append(rows, []string{c.Name, took[i].String(), number(took[i].quantile(1)), fmt.Sprint(ahead[i].Milliseconds()), fmt.Sprint(workers[i])})
+		rows = append(rows, []string{c.Name, withSpread(took[i]), number(took[i].Quantile(1)), fmt.Sprint(ahead[i].Milliseconds()), fmt.Sprint(workers[i])})
 	}
 	r.table(1, rows)
 	return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/firn-id/firn/bench/internal/chart"
 	"github.com/firn-id/firn/bench/internal/contender"
 	"github.com/firn-id/firn/bench/internal/load"
+	"github.com/firn-id/firn/bench/internal/stats"
 )
 
 // quietShare is the least share of a core that a busy goroutine gets on a
@@ -24,9 +25,9 @@ type costKey struct {
 
 // measureCost takes the time for an ID where no layout's ceiling is in the way.
 func measureCost(o *options, contenders []contender.Contender, r *report) error {
-	cost, allocs := map[costKey]sample{}, map[costKey]sample{}
+	cost, allocs := map[costKey]stats.Sample{}, map[costKey]stats.Sample{}
 	var used, wanted time.Duration // CPU time
-	err := interleave(o.rounds, len(contenders)*len(o.goroutines), func(i int) error {
+	err := stats.Shuffled(o.rounds, len(contenders)*len(o.goroutines), func(i int) error {
 		c, goroutines := contenders[i/len(o.goroutines)], o.goroutines[i%len(o.goroutines)]
 		return o.with(c, o.layoutOr(contender.Wide), goroutines, func(in *contender.Instance) error {
 			var before, after runtime.MemStats
@@ -66,7 +67,7 @@ func measureCost(o *options, contenders []contender.Contender, r *report) error 
 
 // speedup is how many times as fast as base a contender is.
 func (r *report) speedup(name, base string, goroutines int) float64 {
-	return r.cost[costKey{base, goroutines}].median() / r.cost[costKey{name, goroutines}].median()
+	return r.cost[costKey{base, goroutines}].Median() / r.cost[costKey{name, goroutines}].Median()
 }
 
 func (o *options) shape(goroutines int) string {
@@ -79,7 +80,7 @@ func (o *options) shape(goroutines int) string {
 // firstShapes returns the numbers of goroutines that ratios and bars are given for.
 func (o *options) firstShapes() []int { return o.goroutines[:min(2, len(o.goroutines))] }
 
-func (r *report) writeCost(contenders []contender.Contender, allocs map[costKey]sample) {
+func (r *report) writeCost(contenders []contender.Contender, allocs map[costKey]stats.Sample) {
 	o := r.o
 	r.paragraph("## The cost of the code")
 	r.paragraph("Nanoseconds of wall time for an ID, over all goroutines, from %s of %v. "+
@@ -99,12 +100,12 @@ func (r *report) writeCost(contenders []contender.Contender, allocs map[costKey]
 	for _, c := range contenders {
 		row := []string{c.Name}
 		for _, g := range o.goroutines {
-			row = append(row, r.cost[costKey{c.Name, g}].String())
+			row = append(row, withSpread(r.cost[costKey{c.Name, g}]))
 		}
 		for _, g := range o.firstShapes() {
 			row = append(row, withUnit(r.speedup(c.Name, "bwmarrin", g), "x"))
 		}
-		rows = append(rows, append(row, fmt.Sprintf("%.3f", allocs[costKey{c.Name, o.goroutines[0]}].median())))
+		rows = append(rows, append(row, fmt.Sprintf("%.3f", allocs[costKey{c.Name, o.goroutines[0]}].Median())))
 	}
 	r.table(1, rows)
 	for _, pair := range [][2]string{{"cached", "pinned"}, {"atomicnode", "swap"}} {
@@ -123,7 +124,7 @@ func (r *report) plotCost(contenders []contender.Contender) error {
 	for _, g := range r.o.firstShapes() {
 		s := chart.Series{Name: r.o.shape(g)}
 		for _, c := range contenders {
-			s.Values = append(s.Values, r.cost[costKey{c.Name, g}].median())
+			s.Values = append(s.Values, r.cost[costKey{c.Name, g}].Median())
 		}
 		bars = append(bars, s)
 	}
@@ -141,7 +142,7 @@ func (r *report) plotCost(contenders []contender.Contender) error {
 	for _, c := range r.o.forLines(contenders, "mutex", "atomicnode", "cached", "local", "fill", "bwmarrin", "xid", "ulid", "uuid4") {
 		s := chart.Series{Name: c.Name, Dashed: c.Kind == contender.Peer}
 		for _, g := range r.o.goroutines {
-			s.Values = append(s.Values, r.cost[costKey{c.Name, g}].median())
+			s.Values = append(s.Values, r.cost[costKey{c.Name, g}].Median())
 		}
 		lines = append(lines, s)
 	}

@@ -6,14 +6,15 @@ import (
 
 	"github.com/firn-id/firn/bench/internal/contender"
 	"github.com/firn-id/firn/bench/internal/load"
+	"github.com/firn-id/firn/bench/internal/stats"
 )
 
 // measureHeap takes the memory that one generator keeps alive.
 func measureHeap(o *options, contenders []contender.Contender, r *report) error {
 	rounds := (o.rounds + 2) / 3
-	fresh, loaded := make([]sample, len(contenders)), make([]sample, len(contenders))
+	fresh, loaded := make([]stats.Sample, len(contenders)), make([]stats.Sample, len(contenders))
 	goroutines := make([]int, len(contenders))
-	err := interleave(rounds, len(contenders), func(i int) error {
+	err := stats.Shuffled(rounds, len(contenders), func(i int) error {
 		// What the generator holds is what goes away with it. To compare with
 		// the time before would count whatever the runtime grows under load.
 		var opened, used float64
@@ -49,7 +50,7 @@ func measureHeap(o *options, contenders []contender.Contender, r *report) error 
 	rows := [][]string{{"contender", "new", "after load", "goroutines when new"}}
 	for i, c := range contenders {
 		rows = append(rows, []string{c.Name,
-			fmt.Sprintf("%.1f", fresh[i].median()/1024), fmt.Sprintf("%.1f", loaded[i].median()/1024), fmt.Sprint(goroutines[i])})
+			fmt.Sprintf("%.1f", fresh[i].Median()/1024), fmt.Sprintf("%.1f", loaded[i].Median()/1024), fmt.Sprint(goroutines[i])})
 	}
 	r.table(1, rows)
 	return nil

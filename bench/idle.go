@@ -11,6 +11,7 @@ import (
 
 	"github.com/firn-id/firn/bench/internal/contender"
 	"github.com/firn-id/firn/bench/internal/load"
+	"github.com/firn-id/firn/bench/internal/stats"
 )
 
 const trickle = 20 // IDs a second
@@ -35,7 +36,7 @@ func measureIdle(o *options, contenders []contender.Contender, r *report) error 
 	}
 
 	rounds := max(1, o.rounds/7)
-	gross, net := map[idleKey]sample{}, map[idleKey]sample{}
+	gross, net := map[idleKey]stats.Sample{}, map[idleKey]stats.Sample{}
 	for round := range rounds {
 		shares, errs := make([]float64, len(keys)), make([]error, len(keys))
 		var children sync.WaitGroup
@@ -62,7 +63,7 @@ func measureIdle(o *options, contenders []contender.Contender, r *report) error 
 		row := []string{name}
 		for _, rate := range idleRates {
 			key := idleKey{name, rate}
-			row = append(row, fmt.Sprintf("%.3f ±%.3f", net[key].median(), net[key].spread()), fmt.Sprintf("%.3f", gross[key].median()))
+			row = append(row, fmt.Sprintf("%.3f ±%.3f", net[key].Median(), net[key].Spread()), fmt.Sprintf("%.3f", gross[key].Median()))
 		}
 		rows = append(rows, row)
 	}

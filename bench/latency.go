@@ -11,6 +11,7 @@ import (
 	"github.com/firn-id/firn/bench/internal/chart"
 	"github.com/firn-id/firn/bench/internal/contender"
 	"github.com/firn-id/firn/bench/internal/load"
+	"github.com/firn-id/firn/bench/internal/stats"
 )
 
 const pace = time.Microsecond
@@ -24,7 +25,7 @@ const p999 = 3 // the index of 99.9
 // but also any stall of the generator's that is rarer than one in two rounds.
 // The pooled histogram leaves out neither.
 type distribution struct {
-	byRound [len(percentiles)]sample
+	byRound [len(percentiles)]stats.Sample
 	pooled  *hdrhistogram.Histogram
 }
 
@@ -71,7 +72,7 @@ func measureLatency(o *options, contenders []contender.Contender, r *report) err
 	}
 
 	pacedRounds, flatRounds := o.rounds*3/2, (o.rounds+1)/2
-	err := interleave(pacedRounds, len(contenders), func(i int) error {
+	err := stats.Shuffled(pacedRounds, len(contenders), func(i int) error {
 		c := contenders[i]
 		return o.with(c, o.layoutOr(contender.Standard), 2, func(in *contender.Instance) error {
 			l, err := load.Paced(in.Caller(), pace, o.round/2, o.round)
@@ -85,7 +86,7 @@ func measureLatency(o *options, contenders []contender.Contender, r *report) err
 		return err
 	}
 	callers := min(2, o.cores)
-	err = interleave(flatRounds, len(contenders), func(i int) error {
+	err = stats.Shuffled(flatRounds, len(contenders), func(i int) error {
 		c := contenders[i]
 		return o.with(c, o.layoutOr(contender.Wide), callers, func(in *contender.Instance) error {
 			l, err := load.FlatOut(in, callers, o.round/2, o.round)
@@ -134,10 +135,10 @@ func (r *report) writeLatency(contenders []contender.Contender, results map[stri
 			d := &results[c.Name][v]
 			row := []string{c.Name}
 			for _, s := range d.byRound[:p999] {
-				row = append(row, number(s.median()))
+				row = append(row, number(s.Median()))
 			}
 			for _, s := range d.byRound[p999:] {
-				row = append(row, s.String())
+				row = append(row, withSpread(s))
 			}
 			rows = append(rows, append(row, fmt.Sprint(d.pooled.ValueAtPercentile(99.9)), fmt.Sprint(d.pooled.ValueAtPercentile(99.99))))
 		}
@@ -145,7 +146,7 @@ func (r *report) writeLatency(contenders []contender.Contender, results map[stri
 
 		if with, without := results["cached"], results["cached-noring"]; with != nil && without != nil {
 			change := func(i int) string {
-				return fmt.Sprintf("p%v from %s to %s ns", percentiles[i], number(without[v].byRound[i].median()), number(with[v].byRound[i].median()))
+				return fmt.Sprintf("p%v from %s to %s ns", percentiles[i], number(without[v].byRound[i].Median()), number(with[v].byRound[i].Median()))
 			}
 			r.paragraph("The ring's prefetch takes %s and %s.", change(p999), change(p999+1))
 		}
@@ -162,7 +163,7 @@ func (r *report) plotLatency(contenders []contender.Contender, results map[strin
 		line := func(d *distribution) chart.Series {
 			s := chart.Series{Name: c.Name, Dashed: c.Kind == contender.Peer}
 			for _, rounds := range d.byRound {
-				s.Values = append(s.Values, rounds.median())
+				s.Values = append(s.Values, rounds.Median())
 			}
 			return s
 		}

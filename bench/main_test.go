@@ -14,6 +14,7 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/bench/internal/contender"
 	"github.com/firn-id/firn/bench/internal/load"
+	"github.com/firn-id/firn/bench/internal/stats"
 	"github.com/google/pprof/profile"
 )
 
@@ -151,9 +152,9 @@ func TestBorrowedTimeEarnsNothing(t *testing.T) {
 
 func TestBackgroundCountsOnlyAboveTheNoise(t *testing.T) {
 	results := rateResults{
-		{"noop", 1000}:   {alone: sample{30}, spread: sample{40}, background: sample{90, 100, 110}},
-		{"quiet", 1000}:  {alone: sample{50}, spread: sample{90}, background: sample{95, 104, 112}},
-		{"ticker", 1000}: {alone: sample{35}, spread: sample{45}, background: sample{380, 400, 420}},
+		{"noop", 1000}:   {alone: stats.Sample{30}, spread: stats.Sample{40}, background: stats.Sample{90, 100, 110}},
+		{"quiet", 1000}:  {alone: stats.Sample{50}, spread: stats.Sample{90}, background: stats.Sample{95, 104, 112}},
+		{"ticker", 1000}: {alone: stats.Sample{35}, spread: stats.Sample{45}, background: stats.Sample{380, 400, 420}},
 	}
 	got := []float64{results.cost("quiet", 1000, false), results.cost("quiet", 1000, true), results.cost("ticker", 1000, false)}
 	if want := []float64{20, 50, 305}; !slices.Equal(got, want) {
@@ -173,7 +174,7 @@ func TestEverySectionTakesAnyLayout(t *testing.T) {
 }
 
 func TestSample(t *testing.T) {
-	if got := (sample{120, 90, 100, 110, 5}).String(); got != "100 ±10%" {
+	if got := withSpread(stats.Sample{120, 90, 100, 110, 5}); got != "100 ±10%" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/firn-id/firn/bench/internal/chart"
 	"github.com/firn-id/firn/bench/internal/contender"
 	"github.com/firn-id/firn/bench/internal/load"
+	"github.com/firn-id/firn/bench/internal/stats"
 )
 
 // A rate is a number of IDs a second.
@@ -50,8 +51,8 @@ func (r rate) schedule(round time.Duration) load.Schedule {
 
 // A rateResult holds one contender's rounds at one rate, in nanoseconds an ID.
 type rateResult struct {
-	alone, spread sample // in the calls: from one goroutine, and from a goroutine a call
-	background    sample
+	alone, spread stats.Sample // in the calls: from one goroutine, and from a goroutine a call
+	background    stats.Sample
 }
 
 type rateKey struct {
@@ -69,7 +70,7 @@ func measureRates(o *options, contenders []contender.Contender, r *report) error
 	}
 	contenders = slices.DeleteFunc(slices.Clone(contenders), func(c contender.Contender) bool { return c.Name == "noop" })
 	all, results := append(baseline, contenders...), rateResults{}
-	err = interleave(o.rounds, len(all)*len(rates), func(i int) error {
+	err = stats.Shuffled(o.rounds, len(all)*len(rates), func(i int) error {
 		c, at := all[i/len(rates)], rates[i%len(rates)]
 		key, layout := rateKey{c.Name, at}, o.layoutOr(contender.Standard)
 		if at == flatOut {
@@ -133,10 +134,10 @@ func (result *rateResult) addRound(o *options, at rate, fresh func(use func(*con
 // zero unless the two differ by more than their rounds do.
 func (results rateResults) background(name string, at rate) float64 {
 	own, floor := results[rateKey{name, at}].background, results[rateKey{"noop", at}].background
-	if own.quantile(0.25) <= floor.quantile(0.75) {
+	if own.Quantile(0.25) <= floor.Quantile(0.75) {
 		return 0
 	}
-	return own.median() - floor.median()
+	return own.Median() - floor.Median()
 }
 
 // cost returns the CPU for an ID, background included, or NaN if it was not taken.
@@ -146,11 +147,11 @@ func (results rateResults) cost(name string, at rate, spread bool) float64 {
 	case own == nil:
 		return math.NaN()
 	case spread:
-		return own.spread.median() - floor.spread.median() + results.background(name, at)
+		return own.spread.Median() - floor.spread.Median() + results.background(name, at)
 	case at == flatOut:
-		return own.alone.median()
+		return own.alone.Median()
 	}
-	return own.alone.median() - floor.alone.median() + results.background(name, at)
+	return own.alone.Median() - floor.alone.Median() + results.background(name, at)
 }
 
 func (r *report) writeRates(contenders []contender.Contender, results rateResults) error {
@@ -211,7 +212,7 @@ func (r *report) writeRates(contenders []contender.Contender, results rateResult
 		if at == flatOut {
 			return absent
 		}
-		net := results[rateKey{name, at}].background.median() - results[rateKey{"noop", at}].background.median()
+		net := results[rateKey{name, at}].background.Median() - results[rateKey{"noop", at}].background.Median()
 		text := fmt.Sprintf("%.3f", net*float64(at)/1e7)
 		if results.background(name, at) == 0 {
 			return "(" + text + ")"

@@ -11,9 +11,10 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/firn-id/firn/bench/internal/contender"
+	"github.com/firn-id/firn/bench/internal/stats"
+	"github.com/firn-id/firn/bench/internal/table"
 )
 
 // A report gathers what the sections find.
@@ -25,7 +26,7 @@ type report struct {
 	took      map[string]bool   // the contenders that took part
 
 	// What ratios are taken from. A section that did not run leaves nil.
-	cost      map[costKey]sample
+	cost      map[costKey]stats.Sample
 	sustained map[string]*sustainedResult
 }
 
@@ -49,29 +50,8 @@ func (r *report) plot(file, description string) string {
 	return filepath.Join(r.o.out, file)
 }
 
-// table writes rows under the first of them, padded to be read in a terminal
-// too. The first textColumns go left and the rest go right.
-func (r *report) table(textColumns int, rows [][]string) {
-	widths := make([]int, len(rows[0]))
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(cell), 3)
-		}
-	}
-	rule := make([]string, len(widths))
-	for i, w := range widths {
-		rule[i] = strings.Repeat("-", w-1) + ":"
-		if i < textColumns {
-			rule[i], widths[i] = strings.Repeat("-", w), -w
-		}
-	}
-	for _, row := range append([][]string{rows[0], rule}, rows[1:]...) {
-		for i, cell := range row {
-			fmt.Fprintf(&r.body, "| %*s ", widths[i], cell)
-		}
-		r.body.WriteString("|\n")
-	}
-	r.body.WriteString("\n")
+func (r *report) table(textColumns int, rows table.Rows) {
+	r.body.WriteString(rows.Markdown(textColumns) + "\n")
 }
 
 // benchmark adds a line in the format of go test -bench.

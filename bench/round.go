@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"runtime"
@@ -49,20 +48,6 @@ func (o *options) fitting(contenders []contender.Contender, usual contender.Layo
 		}
 	}
 	return fit, unfit
-}
-
-// interleave calls f(0) to f(n-1) once in each round, in a new order each time,
-// so that a slow spell of the machine falls on all alike.
-func interleave(rounds, n int, f func(i int) error) error {
-	order := rand.New(rand.NewPCG(1, 2))
-	for range rounds {
-		for _, i := range order.Perm(n) {
-			if err := f(i); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // child runs this program again with the same tuning, and returns its output.

@@ -9,6 +9,7 @@ import (
 	"github.com/firn-id/firn/bench/internal/chart"
 	"github.com/firn-id/firn/bench/internal/contender"
 	"github.com/firn-id/firn/bench/internal/load"
+	"github.com/firn-id/firn/bench/internal/stats"
 )
 
 const (
@@ -25,7 +26,7 @@ type sustainedResult struct {
 	// trueRate is in IDs a second, where time borrowed from
 	// the future counts as time spent.
 	trueRate      float64
-	slices        sample       // M IDs/s, after the ramp
+	slices        stats.Sample // M IDs/s, after the ramp
 	timeline      chart.Series // M IDs/s by seconds, from the start
 	timed         bool         // IDs hold a time
 	ahead, behind time.Duration
@@ -155,7 +156,7 @@ func (r *report) writeSustained(contenders []contender.Contender) {
 			released = fmt.Sprint("over ", releaseLimit.Seconds())
 		}
 		rows = append(rows, []string{c.Name, number(s.trueRate / 1e6), withUnit(r.sustainedSpeedup(c.Name), "x"),
-			s.slices.String(), ahead, behind, workers, number(s.grew), released})
+			withSpread(s.slices), ahead, behind, workers, number(s.grew), released})
 	}
 	r.table(1, rows)
 	if r.sustainedOf("xid").trueRate > xidCeiling {
