@@ -1,14 +1,15 @@
 // Bench measures firn's generators side by side with other libraries and with
 // the designs that lead up to them, and records profiles of any of them.
 //
-//	go run .                                  everything, in about 15 minutes
-//	go run . -smoke                           everything, too briefly to mean much
+//	go run .                                  the whole report, in about 15 minutes
+//	go run . -smoke                           the same, too briefly to mean much
 //	go run . -run cost -only cached,bwmarrin  one question, in seconds
 //	go run -trimpath . profile -only cached   profiles and a trace
+//	go run . fleet -servers redis             a section that runs on its own
 //
-// A run writes report.md, bench.txt for benchstat and SVG plots to the folder
-// named by -out. It fails if a contender that is not a peer repeats an ID.
-// Run it with -h for the other flags.
+// The report goes to report.md, bench.txt for benchstat and SVG plots in the folder
+// named by -out. The run fails if a contender that is not a peer repeats an ID.
+// Run it with -h for the other sections and the flags.
 package main
 
 import (
@@ -17,88 +18,84 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
-	"time"
 
-	"github.com/firn-id/firn/bench/internal/contender"
+	"github.com/firn-id/firn/bench/internal/cli"
+	"github.com/firn-id/firn/bench/internal/fleet"
+	"github.com/firn-id/firn/bench/internal/scan"
+	"github.com/firn-id/firn/bench/internal/segments"
+	"github.com/firn-id/firn/bench/internal/serve"
+	"github.com/firn-id/firn/bench/internal/tags"
 )
 
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
 
+// A standalone is a section that starts other programs. It has flags of its
+// own, and prints its tables instead of adding to the report.
+type standalone struct {
+	name, about string
+	run         func(f cli.Flags, stdout io.Writer) error
+}
+
+var standalones = []standalone{
+	{"fleet", "starts, failovers, calls and ranges on real stores", fleet.Run},
+	{"segments", "a counter beside a ticket table and Redis INCR", segments.Run},
+	{"serve", "firn serve beside net/http and Redis", serve.Run},
+	{"tags", "firn serve with many counters, through an outage", tags.Run},
+	{"scan", "firn decode on long inputs", scan.Run},
+}
+
 // run returns the exit code: 1 for a failure and 2 for a wrong call.
 func run(args []string, stdout, stderr io.Writer) int {
-	o, err := parseOptions(args, stderr)
-	if errors.Is(err, flag.ErrHelp) {
+	f, err := dispatch(args, stdout, stderr)
+	switch {
+	case err == nil:
 		return 0
-	} else if err != nil {
-		fmt.Fprintln(stderr, "bench:", err)
+	case errors.Is(err, flag.ErrHelp):
+		printHelp(f, stderr)
+		return 0
+	}
+	fmt.Fprintln(stderr, "bench:", err)
+	if errors.As(err, new(cli.WrongCall)) {
 		return 2
+	}
+	return 1
+}
+
+// dispatch does what the first argument names, and returns the flags that it has.
+func dispatch(args []string, stdout, stderr io.Writer) (cli.Flags, error) {
+	o := &options{args: args}
+	if len(args) > 0 {
+		if i := slices.IndexFunc(standalones, func(s standalone) bool { return s.name == args[0] }); i >= 0 {
+			f := cli.NewFlags(args[1:])
+			return f, standalones[i].run(f, stdout)
+		}
+		if args[0] == modeProfile || args[0] == modeIdleChild {
+			o.mode, args = args[0], args[1:]
+		}
+	}
+	f := cli.NewFlags(args)
+	if err := o.read(f); err != nil {
+		return f, err
 	}
 	switch o.mode {
 	case modeProfile:
-		err = recordProfiles(o, stderr)
+		return f, recordProfiles(o, stderr)
 	case modeIdleChild:
-		err = idleChild(o, stdout)
-	default:
-		err = measure(o, stdout, stderr)
+		return f, idleChild(o, stdout)
 	}
-	if err != nil {
-		fmt.Fprintln(stderr, "bench:", err)
-		return 1
-	}
-	return 0
+	return f, measure(o, stdout, stderr)
 }
 
-// A section measures one thing and adds it to the report.
-type section struct {
-	name       string
-	layout     contender.Layout // the one that most limits who can take part, unless -layout names another
-	contenders string           // unless -only names others
-	measure    func(*options, []contender.Contender, *report) error
-}
-
-const (
-	steps = "mutex,cas,atomicnode,ring,shards,cached,"
-	peers = ",bwmarrin,sonyflake,xid,ulid,uuid4,uuid7"
-)
-
-var sections = []section{
-	{"rates", contender.Standard, "atomicnode,cached,local,sketch" + peers, measureRates},
-	{"cost", contender.Standard, steps + "atomicnode-ctx,cached-ctx,cached-shard,cached-noring,local,fill,pinned,per-p,swap,increment,uuid4-pool,uuid7-pool" + peers, measureCost},
-	{"latency", contender.Standard, "noop,mutex,atomicnode,cached-noring,cached,local,uuid4-pool,uuid7-pool" + peers, measureLatency},
-	{"sustained", contender.Standard, steps + "cached-128,local-128,fill-128" + peers, measureSustained},
-	{"burst", contender.Seconds, "cached,local,fill", measureBurst},
-	{"idle", contender.Standard, "atomicnode,shards,cached,bwmarrin", measureIdle},
-	{"heap", contender.Standard, "atomicnode,ring,shards,cached-noring,cached,bwmarrin,sonyflake", measureHeap},
-	{"duplicates", contender.Standard, steps + "cached-noring,cached-128,local,local-128,fill,fill-128,uuid4-pool,uuid7-pool" + peers, measureDuplicates},
-}
-
-// measure runs the sections, and writes what it has even if some of them fail.
-func measure(o *options, stdout, stderr io.Writer) error {
-	if err := os.MkdirAll(o.out, 0o777); err != nil {
-		return err
+func printHelp(f cli.Flags, w io.Writer) {
+	const line = "  go run . %-17s %s\n"
+	fmt.Fprintf(w, "Usage:\n"+line, "[flags]", "the report: "+strings.Join(sectionNames(), ", "))
+	fmt.Fprintf(w, line, "profile [flags]", "profiles and a trace of a contender")
+	for _, s := range standalones {
+		fmt.Fprintf(w, line, s.name+" [flags]", s.about)
 	}
-	r := newReport(o)
-	var errs []error
-	for _, s := range o.sections {
-		contenders, err := o.contenders(s.contenders)
-		if err != nil {
-			return err
-		}
-		contenders, unfit := o.fitting(contenders, s.layout)
-		r.introduce(contenders)
-		start := time.Now()
-		fmt.Fprintf(stderr, "%s: ", s.name)
-		if len(contenders) == 0 {
-			errs = append(errs, fmt.Errorf("%s: no contender can follow the layout; choose others with -only", s.name))
-		} else if err := s.measure(o, contenders, r); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", s.name, err))
-			r.paragraph("**The %s section failed: %v**", s.name, err)
-		}
-		if len(unfit) > 0 {
-			r.paragraph("Left out, since they cannot follow the layout: %s.", strings.Join(unfit, ", "))
-		}
-		fmt.Fprintln(stderr, time.Since(start).Round(100*time.Millisecond))
-	}
-	return errors.Join(append(errs, r.write(stdout))...)
+	fmt.Fprint(w, "\nEach has its own -h. The flags of this one:\n")
+	f.SetOutput(w)
+	f.PrintDefaults()
 }

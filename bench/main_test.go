@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +18,8 @@ import (
 	"github.com/firn-id/firn/bench/internal/stats"
 	"github.com/google/pprof/profile"
 )
+
+var goroutinesAtStart = runtime.NumGoroutine()
 
 // TestMain lets the test binary stand in for the program in child processes.
 func TestMain(m *testing.M) {
@@ -110,21 +113,48 @@ func TestProfile(t *testing.T) {
 
 func TestWrongCalls(t *testing.T) {
 	for args, want := range map[string]string{
-		"-only cached,nope":       `"nope"; choose from mutex,`,
-		"-run speed":              "choose from rates,",
-		"-rounds 0":               "-rounds 0: give 1 to",
-		"-round 1h":               "-round 1h0m0s: give 1ms to 1s",
-		"-goroutines 1,x":         "give numbers from 1",
-		"-cores 0":                "-cores 0",
-		"-block-size 99999999":    "BlockSize",
-		"cost":                    `unexpected argument "cost"`,
-		"profile -layout narrow":  "narrow",
-		"profile -goroutines 1,2": "one number",
+		"-only cached,nope":        `"nope"; choose from mutex,`,
+		"-run speed":               "choose from rates,",
+		"-rounds 0":                "-rounds 0: give 1 to",
+		"-round 1h":                "-round 1h0m0s: give 1ms to 1s",
+		"-goroutines 1,x":          "give numbers from 1",
+		"-cores 0":                 "-cores 0",
+		"-block-size 99999999":     "BlockSize",
+		"cost":                     `unexpected argument "cost"`,
+		"profile -layout narrow":   "narrow",
+		"profile -goroutines 1,2":  "one number",
+		"fleet -measure speed":     "choose from calls,",
+		"fleet -servers redis,db2": `"db2": choose from postgres,`,
+		"fleet -n 5 -clients 6":    "-clients 6: give 0 to 5",
+		"segments -turn 0":         "-turn 0s: give at least",
+		"serve -run udp":           "choose from http,",
+		"serve -soak 1s":           "-soak 1s: give at least 3s",
+		"tags -tags 20,10":         "ascending",
+		"scan -rows 15000":         "multiples of 10000",
+		"scan -only xml":           "choose from list,",
+		"scan list":                `unexpected argument "list"`,
 	} {
 		var stdout, stderr bytes.Buffer
 		if code := run(strings.Fields(args), &stdout, &stderr); code != 2 || !strings.Contains(stderr.String(), want) {
 			t.Errorf("%s: exit %d, %q; want 2 and %q", args, code, &stderr, want)
 		}
+	}
+}
+
+func TestHelpNamesEverySection(t *testing.T) {
+	var help bytes.Buffer
+	code := run([]string{"-h"}, &help, &help)
+	for _, name := range append(sectionNames(), "profile", "fleet", "segments", "serve", "tags", "scan") {
+		if code != 0 || !strings.Contains(help.String(), " "+name) {
+			t.Fatalf("exit %d; want 0 and %s in:\n%s", code, name, &help)
+		}
+	}
+}
+
+// A driver that polled from the start would count towards every contender's CPU time.
+func TestNothingLinkedRunsInTheBackground(t *testing.T) {
+	if goroutinesAtStart != 1 {
+		t.Errorf("%d goroutines run before main", goroutinesAtStart)
 	}
 }
 

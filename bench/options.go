@@ -3,16 +3,13 @@ package main
 import (
 	"cmp"
 	"errors"
-	"flag"
 	"fmt"
-	"io"
 	"runtime"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/bench/internal/cli"
 	"github.com/firn-id/firn/bench/internal/contender"
 )
 
@@ -39,7 +36,7 @@ type options struct {
 	layout *contender.Layout // in place of each section's own
 
 	// For measuring.
-	sections   []section
+	sections   []string
 	goroutines []int
 	rounds     int
 	round      time.Duration
@@ -54,33 +51,20 @@ type options struct {
 	rate     int
 }
 
-func parseOptions(args []string, stderr io.Writer) (*options, error) {
-	o := &options{args: args, sections: sections}
-	if len(args) > 0 && (args[0] == modeProfile || args[0] == modeIdleChild) {
-		o.mode, args = args[0], args[1:]
-	}
-	f := flag.NewFlagSet("bench", flag.ContinueOnError)
-	f.SetOutput(io.Discard)
+func (o *options) read(f cli.Flags) error {
 	o.addFlags(f)
-	if err := f.Parse(args); err != nil {
-		if errors.Is(err, flag.ErrHelp) {
-			fmt.Fprint(stderr, "Usage: go run . [flags]\n       go run -trimpath . profile [flags]\n\n")
-			f.SetOutput(stderr)
-			f.PrintDefaults()
+	return f.Read(func() error {
+		if o.smoke {
+			o.rounds, o.round = 1, 2*time.Millisecond
+			o.ramp, o.sustain, o.idle = 20*time.Millisecond, 40*time.Millisecond, 100*time.Millisecond
 		}
-		return nil, fmt.Errorf("%w; -h lists the flags", err)
-	}
-	if f.NArg() > 0 {
-		return nil, fmt.Errorf("unexpected argument %q; only profile may be given, before the flags", f.Arg(0))
-	}
-	if o.smoke {
-		o.rounds, o.round = 1, 2*time.Millisecond
-		o.ramp, o.sustain, o.idle = 20*time.Millisecond, 40*time.Millisecond, 100*time.Millisecond
-	}
-	return o, o.check()
+		slices.Sort(o.goroutines)
+		o.goroutines = slices.Compact(o.goroutines)
+		return o.check()
+	})
 }
 
-func (o *options) addFlags(f *flag.FlagSet) {
+func (o *options) addFlags(f cli.Flags) {
 	f.StringVar(&o.out, "out", "out", "the `folder` to write to")
 	f.StringVar(&o.only, "only", "", "take these `contenders` in place of the usual ones, as in cached,bwmarrin")
 	f.IntVar(&o.cores, "cores", runtime.GOMAXPROCS(0), "the most GOMAXPROCS to use")
@@ -95,14 +79,14 @@ func (o *options) addFlags(f *flag.FlagSet) {
 		f.IntVar(&o.rate, "rate", 0, "IDs a second")
 	case modeProfile:
 		o.goroutines = []int{2}
-		f.Func("goroutines", "the `number` of callers (default 2)", o.setGoroutines)
+		f.Numbers(&o.goroutines, "goroutines", maxGoroutines, "the `number` of callers")
 		f.DurationVar(&o.duration, "time", 5*time.Second, "how long to record the mutex, block and heap profiles, and then the CPU profile")
 		f.DurationVar(&o.trace, "trace", 50*time.Millisecond, "how long to trace; 0 for no trace")
 		f.IntVar(&o.rate, "rate", 0, "IDs a second, from one goroutine that spins between calls (default flat out)")
 	default:
 		o.goroutines = []int{1, 2, 8, 256}
-		f.Func("run", "the `sections` to run (default "+sectionNames()+")", o.setSections)
-		f.Func("goroutines", "the `numbers` of callers in the cost section (default 1,2,8,256)", o.setGoroutines)
+		f.Names(&o.sections, "run", sectionNames(), "the report's `sections` to run")
+		f.Numbers(&o.goroutines, "goroutines", maxGoroutines, "the `numbers` of callers in the cost section")
 		f.IntVar(&o.rounds, "rounds", 21, "interleaved rounds of rates and cost; latency takes half as many again, idle a seventh")
 		f.DurationVar(&o.round, "round", 30*time.Millisecond, "the length of a round, after a warm-up half as long")
 		f.DurationVar(&o.ramp, "ramp", 3*time.Second, "the load that elastic workers get before their sustained rate counts")
@@ -112,37 +96,11 @@ func (o *options) addFlags(f *flag.FlagSet) {
 	}
 }
 
-func sectionNames() string {
-	var names []string
+func sectionNames() (names []string) {
 	for _, s := range sections {
 		names = append(names, s.name)
 	}
-	return strings.Join(names, ",")
-}
-
-func (o *options) setSections(list string) error {
-	names := strings.Split(list, ",")
-	for _, name := range names {
-		if !slices.ContainsFunc(sections, func(s section) bool { return s.name == name }) {
-			return fmt.Errorf("choose from %s", sectionNames())
-		}
-	}
-	o.sections = slices.DeleteFunc(slices.Clone(sections), func(s section) bool { return !slices.Contains(names, s.name) })
-	return nil
-}
-
-func (o *options) setGoroutines(list string) error {
-	o.goroutines = nil
-	for field := range strings.SplitSeq(list, ",") {
-		n, err := strconv.Atoi(field)
-		if err != nil || n < 1 || n > maxGoroutines {
-			return fmt.Errorf("give numbers from 1 to %d", maxGoroutines)
-		}
-		o.goroutines = append(o.goroutines, n)
-	}
-	slices.Sort(o.goroutines)
-	o.goroutines = slices.Compact(o.goroutines)
-	return nil
+	return names
 }
 
 func (o *options) setLayout(text string) error {
@@ -156,7 +114,7 @@ func (o *options) layoutOr(usual contender.Layout) contender.Layout { return *cm
 
 func (o *options) check() error {
 	_, err := o.contenders("noop")
-	err = cmp.Or(err, within("cores", o.cores, 1, runtime.NumCPU()))
+	err = cmp.Or(err, cli.Within("cores", o.cores, 1, runtime.NumCPU()))
 	switch o.mode {
 	case modeIdleChild:
 		return err
@@ -165,16 +123,16 @@ func (o *options) check() error {
 			return errors.New("-goroutines: a profile takes one number")
 		}
 		err = cmp.Or(err,
-			within("time", o.duration, time.Millisecond, maxDuration),
-			within("rate", o.rate, 0, 1e9),
-			within("trace", o.trace, 0, time.Minute))
+			cli.Within("time", o.duration, time.Millisecond, maxDuration),
+			cli.Within("rate", o.rate, 0, 1e9),
+			cli.Within("trace", o.trace, 0, time.Minute))
 	default:
 		err = cmp.Or(err,
-			within("rounds", o.rounds, 1, maxRounds),
-			within("round", o.round, time.Millisecond, maxRound),
-			within("ramp", o.ramp, 0, maxDuration),
-			within("sustain", o.sustain, 10*time.Millisecond, maxDuration),
-			within("idle", o.idle, 100*time.Millisecond, maxDuration))
+			cli.Within("rounds", o.rounds, 1, maxRounds),
+			cli.Within("round", o.round, time.Millisecond, maxRound),
+			cli.Within("ramp", o.ramp, 0, maxDuration),
+			cli.Within("sustain", o.sustain, 10*time.Millisecond, maxDuration),
+			cli.Within("idle", o.idle, 100*time.Millisecond, maxDuration))
 	}
 	if err != nil {
 		return err
@@ -185,13 +143,6 @@ func (o *options) check() error {
 		return err
 	}
 	return o.with(cached[0], o.layoutOr(contender.Standard), 1, func(*contender.Instance) error { return nil })
-}
-
-func within[T int | time.Duration](name string, v, low, high T) error {
-	if v < low || v > high {
-		return fmt.Errorf("-%s %v: give %v to %v", name, v, low, high)
-	}
-	return nil
 }
 
 // contenders returns those of -only, or else the usual ones.

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// Rows are a heading and the rows below it, which may be shorter.
+// Rows are a heading and the rows below it.
 type Rows [][]string
 
 // Addf adds a row whose cells are parted by tabs.

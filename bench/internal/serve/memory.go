@@ -1,4 +1,4 @@
-package main
+package serve
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/firn-id/firn/bench/internal/stats"
 	"github.com/firn-id/firn/internal/test/servetest"
 )
 
@@ -44,7 +45,7 @@ func (b *bench) soakUnder(name, protocol string, load func(context.Context, *ser
 		}()
 		defer func() { stop(nil); <-ended }()
 
-		var sizes []float64
+		var sizes stats.Sample
 		for start := time.Now(); time.Since(start) < b.soak || len(sizes) < 3; time.Sleep(200 * time.Millisecond) {
 			size, err := residentMiB(s.PID())
 			if err := errors.Join(err, context.Cause(ctx)); err != nil {
@@ -61,10 +62,8 @@ func (b *bench) soakUnder(name, protocol string, load func(context.Context, *ser
 			return fmt.Errorf("%s: %.0f connections were open, and %.0f requests failed; check ulimit -n", name, open, failed)
 		}
 		third := len(sizes) / 3
-		middle, last, peak := median(sizes[third:2*third]), median(sizes[2*third:]), slices.Max(sizes)
-		printRow(fmt.Sprintf("memory, %d connections: %s", manyConnections, name),
-			fmt.Sprintf("%.0f MiB midway, %.0f MiB at the end of %v", middle, last, b.soak), "",
-			fmt.Sprintf("%.0f MiB at most", peak))
+		b.rows.Addf("memory, %d connections: %s\t%.0f MiB midway, %.0f MiB at the end of %v\t\t%.0f MiB at most",
+			manyConnections, name, sizes[third:2*third].Median(), sizes[2*third:].Median(), b.soak, slices.Max(sizes))
 		return nil
 	})
 }

@@ -1,8 +1,9 @@
-package main
+package segments
 
 import (
 	"context"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/firn-id/firn"
@@ -34,7 +35,7 @@ func (s delayedStore) CompareAndSwap(ctx context.Context, key string, old, new [
 
 // slowStore draws a number a microsecond from a new tag with the default step,
 // and returns an error if a call waited for the store after the warming.
-func slowStore(ctx context.Context, st firn.Store, length time.Duration) error {
+func slowStore(ctx context.Context, stdout io.Writer, st firn.Store, length time.Duration) error {
 	set, err := segment.New(ctx, segment.Config{Store: delayedStore{st}})
 	if err != nil {
 		return err
@@ -56,9 +57,9 @@ func slowStore(ctx context.Context, st firn.Store, length time.Duration) error {
 	}
 	took, end := time.Since(start), c.Stats()
 
-	fmt.Printf("\nwith %v added to every store call\n", addedDelay)
-	fmt.Printf("warming for %v: %d waits, %d fetches\n", warming, warm.Waits, warm.Fetches)
-	fmt.Printf("then %.0f numbers/s for %v: %d waits, %d fetches; the step ended at %d, with %d buffered\n",
+	fmt.Fprintf(stdout, "\nwith %v added to every store call\n", addedDelay)
+	fmt.Fprintf(stdout, "warming for %v: %d waits, %d fetches\n", warming, warm.Waits, warm.Fetches)
+	fmt.Fprintf(stdout, "then %.0f numbers/s for %v: %d waits, %d fetches; the step ended at %d, with %d buffered\n",
 		float64(end.Issued-warm.Issued)/took.Seconds(), length, end.Waits-warm.Waits, end.Fetches-warm.Fetches, end.Step, end.Buffered)
 	if end.Waits > warm.Waits {
 		return fmt.Errorf("missed: %d calls waited for the store once warm", end.Waits-warm.Waits)

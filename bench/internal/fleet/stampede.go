@@ -1,4 +1,4 @@
-package main
+package fleet
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/bench/internal/stats"
 	"github.com/firn-id/firn/cachedgen"
 	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/store"
@@ -18,8 +19,8 @@ var quiet = slog.New(slog.DiscardHandler)
 
 // starts has an entry for each generator that got a worker.
 type starts struct {
-	times []time.Duration // from the common signal to the first ID, connecting included
-	calls []uint64
+	seconds stats.Sample // from the common signal to the first ID, connecting included
+	calls   []uint64
 }
 
 // stampede starts all generators at one moment, in a namespace that is new, and
@@ -53,7 +54,7 @@ func stampede(url string, o options) (s starts, failure error) {
 			mu.Lock()
 			defer mu.Unlock()
 			if failure = cmp.Or(failure, err); err == nil {
-				running, s.times, s.calls = append(running, gen), append(s.times, took), append(s.calls, gen.Stats().StoreCalls)
+				running, s.seconds, s.calls = append(running, gen), append(s.seconds, took.Seconds()), append(s.calls, gen.Stats().StoreCalls)
 			}
 		})
 	}

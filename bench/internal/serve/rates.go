@@ -1,9 +1,11 @@
-package main
+package serve
 
 import (
 	"fmt"
 	"slices"
 
+	"github.com/firn-id/firn/bench/internal/child"
+	"github.com/firn-id/firn/bench/internal/stats"
 	"github.com/firn-id/firn/internal/test/servetest"
 	"github.com/firn-id/firn/internal/test/testserver"
 )
@@ -16,31 +18,28 @@ type turn func() (float64, error)
 
 // compare gives each side a turn in every round, after one to warm up.
 func (b *bench) compare(name string, firn turn, otherName string, other turn) error {
-	var rates [2][]float64
-	var ratios []float64
-	for round := range 1 + b.rounds {
-		var rate [2]float64
-		for _, side := range []int{round % 2, 1 - round%2} {
-			var err error
-			if rate[side], err = []turn{firn, other}[side](); err != nil {
-				return err
-			}
-		}
-		if round > 0 {
-			rates[0], rates[1], ratios = append(rates[0], rate[0]), append(rates[1], rate[1]), append(ratios, rate[0]/rate[1])
-		}
+	sides := []turn{firn, other}
+	rates, err := stats.Rotated(1+b.rounds, len(sides), func(i int) (float64, error) { return sides[i]() })
+	if err != nil {
+		return err
 	}
-	printRow(name, fmt.Sprintf("%.0f/s", median(rates[0])), fmt.Sprintf("%s, %.0f/s", otherName, median(rates[1])),
-		fmt.Sprintf("%.0f%% (%.0f–%.0f)", 100*median(ratios), 100*slices.Min(ratios), 100*slices.Max(ratios)))
+	ours, theirs := rates[0][1:], rates[1][1:]
+	ratios := ours.Over(theirs)
+	b.rows.Addf("%s\t%.0f/s\t%s, %.0f/s\t%.0f%% (%.0f–%.0f)", name, ours.Median(), otherName, theirs.Median(),
+		100*ratios.Median(), 100*slices.Min(ratios), 100*slices.Max(ratios))
 	return nil
 }
 
 func (b *bench) http() error {
-	constant, stop, err := startConstant()
+	helper, err := child.Start("", "serve", constantVariable+"=1")
 	if err != nil {
 		return err
 	}
-	defer stop()
+	defer helper.Stop()
+	var constant string
+	if _, err := fmt.Fscanln(helper.Out, &constant); err != nil {
+		return fmt.Errorf("starting the constant server: %w", err)
+	}
 	on := func(addr string) turn {
 		return func() (float64, error) { return wrk(b.ctx, addr, "/v1/ids", connections, b.turn) }
 	}
@@ -83,7 +82,7 @@ func (b *bench) resp() error {
 func (b *bench) batch() error {
 	for _, size := range []int{1000, 100_000} {
 		err := b.withServer(func(s *servetest.Server) error {
-			var rates []float64
+			var rates stats.Sample
 			for range 1 + b.rounds {
 				rate, err := wrk(b.ctx, s.HTTP, fmt.Sprint("/v1/ids?n=", size), 4, b.turn)
 				if err != nil {
@@ -96,8 +95,8 @@ func (b *bench) batch() error {
 			if err != nil {
 				return err
 			}
-			printRow(fmt.Sprintf("HTTP, %d IDs a request, as JSON", size), fmt.Sprintf("%.0f workers", workers), "",
-				fmt.Sprintf("%.1f M IDs/s (%.1f–%.1f)", median(rates), slices.Min(rates), slices.Max(rates)))
+			b.rows.Addf("HTTP, %d IDs a request, as JSON\t%.0f workers\t\t%.1f M IDs/s (%.1f–%.1f)",
+				size, workers, rates.Median(), slices.Min(rates), slices.Max(rates))
 			return nil
 		})
 		if err != nil {

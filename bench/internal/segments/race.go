@@ -1,12 +1,13 @@
-package main
+package segments
 
 import (
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
 	"sync"
 	"time"
+
+	"github.com/firn-id/firn/bench/internal/stats"
 )
 
 // A contender draws n IDs, one a call. The loop is its own, so that no
@@ -18,30 +19,17 @@ type contender struct {
 
 type result struct {
 	name         string
-	ns           []float64 // per ID over all goroutines, for each round
+	ns           stats.Sample // per ID over all goroutines, for each round
 	ids, mallocs uint64
 }
 
 func (r result) allocations() float64 { return float64(r.mallocs) / float64(r.ids) }
-
-// over returns the median of the rounds' ratios, which a drift in the
-// machine's speed leaves alone.
-func (r result) over(other result) float64 {
-	ratios := make([]float64, len(r.ns))
-	for i := range ratios {
-		ratios[i] = r.ns[i] / other.ns[i]
-	}
-	return median(ratios)
-}
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // race gives the contenders their turns in rotation.
 func race(contenders []contender, goroutines, rounds int, turn time.Duration) ([]result, error) {
 	results := make([]result, len(contenders))
 	counts := make([]int, len(contenders))
 	for i, c := range contenders {
-		results[i].name = c.name
 		for n := 4; counts[i] == 0; n *= 2 { // warm up, and find the count that fills a turn
 			took, _, err := timeTurn(c, goroutines, n)
 			if err != nil {
@@ -52,20 +40,17 @@ func race(contenders []contender, goroutines, rounds int, turn time.Duration) ([
 			}
 		}
 	}
-	for round := range rounds {
-		for k := range contenders {
-			i := (k + round) % len(contenders)
-			took, mallocs, err := timeTurn(contenders[i], goroutines, counts[i])
-			if err != nil {
-				return nil, err
-			}
-			r, ids := &results[i], counts[i]*goroutines
-			r.ns = append(r.ns, float64(took)/float64(ids))
-			r.ids += uint64(ids)
-			r.mallocs += mallocs
-		}
+	samples, err := stats.Rotated(rounds, len(contenders), func(i int) (float64, error) {
+		took, mallocs, err := timeTurn(contenders[i], goroutines, counts[i])
+		ids := counts[i] * goroutines
+		results[i].ids += uint64(ids)
+		results[i].mallocs += mallocs
+		return float64(took) / float64(ids), err
+	})
+	for i, ns := range samples {
+		results[i].name, results[i].ns = contenders[i].name, ns
 	}
-	return results, nil
+	return results, err
 }
 
 func timeTurn(c contender, goroutines, n int) (took time.Duration, mallocs uint64, err error) {

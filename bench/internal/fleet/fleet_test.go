@@ -1,18 +1,18 @@
-package main
+package fleet
 
 import (
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
+	"github.com/firn-id/firn/bench/internal/table"
 	"github.com/firn-id/firn/internal/test/testserver"
 )
 
 func TestSmallFleet(t *testing.T) {
 	url := testserver.Start(t, testserver.Redis).URL()
 	s, err := stampede(url, options{generators: 20, clients: 5, limit: 10 * time.Second})
-	if err != nil || len(s.times) != 20 || s.calls[0] == 0 {
+	if err != nil || len(s.seconds) != 20 || s.calls[0] == 0 {
 		t.Errorf("stampede = %+v, %v", s, err)
 	}
 	if costs, err := nextCost(url, time.Millisecond); err != nil || slices.Min(costs) <= 0 {
@@ -31,8 +31,8 @@ func TestPause(t *testing.T) {
 func TestCalls(t *testing.T) {
 	t.Parallel()
 	testserver.Start(t, testserver.Redis) // skips without one
-	var table strings.Builder
-	if err := calls(&table, testserver.Redis, options{counters: 10, old: 200 * time.Millisecond}); err != nil || strings.Count(table.String(), "\n") != 2*len(holders) {
-		t.Errorf("calls = %v, and wrote:\n%s", err, &table)
+	var rows table.Rows
+	if err := calls(&rows, testserver.Redis, options{counters: 10, old: 200 * time.Millisecond}); err != nil || len(rows) != 2*len(holders) {
+		t.Errorf("calls = %v, and added %q", err, rows)
 	}
 }

@@ -1,14 +1,15 @@
-package main
+package fleet
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/bench/internal/table"
 	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/store"
@@ -30,10 +31,10 @@ var events = []event{
 	{"crash and failover", func(g *testserver.Group) error { g.Crash(); return g.Promote() }},
 }
 
-// pauses writes how long starts take after each event. The events of one kind of
+// pauses adds how long starts take after each event. The events of one kind of
 // server run side by side, since they mostly wait.
-func pauses(table io.Writer, kind testserver.Kind, _ options) error {
-	rows, failures := make([]string, len(events)), make([]error, len(events))
+func pauses(rows *table.Rows, kind testserver.Kind, _ options) error {
+	found, failures := make([]table.Rows, len(events)), make([]error, len(events))
 	var wg sync.WaitGroup
 	for i, e := range events {
 		wg.Go(func() {
@@ -42,13 +43,11 @@ func pauses(table io.Writer, kind testserver.Kind, _ options) error {
 				failures[i] = fmt.Errorf("%s: %w", e.name, err)
 				return
 			}
-			rows[i] = fmt.Sprintf("%s\t%s\t%.2f s\t%.2f s\t\n", kind, e.name, free.Seconds(), takeover.Seconds())
+			found[i].Addf("%s\t%s\t%.2f s\t%.2f s", kind, e.name, free.Seconds(), takeover.Seconds())
 		})
 	}
 	wg.Wait()
-	for _, row := range rows {
-		fmt.Fprint(table, row)
-	}
+	*rows = append(*rows, slices.Concat(found...)...)
 	return errors.Join(failures...)
 }
 

@@ -1,26 +1,27 @@
-package main
+package fleet
 
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"time"
 
+	"github.com/firn-id/firn/bench/internal/child"
+	"github.com/firn-id/firn/bench/internal/stats"
+	"github.com/firn-id/firn/bench/internal/table"
 	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/segment"
 	"github.com/firn-id/firn/store"
 )
 
-// drawerEnv makes this program a drawer on the store at that URL, so that another build of it can take turns with this one.
+// drawerEnv makes this section a drawer on the store at that URL, so that another build can take turns with this one.
 const drawerEnv = "FIRN_BENCH_DRAW_FROM"
 
-// ranges writes how long a counter takes to reserve a range, without and with a replica.
-func ranges(table io.Writer, kind testserver.Kind, o options) error {
+// ranges adds how long a counter takes to reserve a range, without and with a replica.
+func ranges(rows *table.Rows, kind testserver.Kind, o options) error {
 	alone, err := testserver.Launch(kind, testserver.Options{})
 	if err != nil {
 		return err
@@ -36,7 +37,7 @@ func ranges(table io.Writer, kind testserver.Kind, o options) error {
 	if kind != testserver.Redis {
 		setUps = append(setUps, [2]string{"a replica, in the URL", primary.URLAt(primary.Addr(), replica.Addr())})
 	}
-	builds := []string{os.Args[0]}
+	builds := []string{""} // this one
 	if o.against != "" {
 		builds = append(builds, o.against)
 	}
@@ -45,58 +46,40 @@ func ranges(table io.Writer, kind testserver.Kind, o options) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", setUp[0], err)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%.2f ms\t", kind, setUp[0], median(times[0]))
+		other := "\t"
 		if len(builds) > 1 {
-			ratios := make([]float64, len(times[0]))
-			for i := range ratios {
-				ratios[i] = times[0][i] / times[1][i]
-			}
-			fmt.Fprintf(table, "%.2f ms\t%.2f\t", median(times[1]), median(ratios))
+			other = fmt.Sprintf("%.2f ms\t%.2f", times[1].Median(), times[0].Over(times[1]).Median())
 		}
-		fmt.Fprintln(table)
+		rows.Addf("%s\t%s\t%.2f ms\t%s", kind, setUp[0], times[0].Median(), other)
 	}
 	return nil
 }
 
 // takeTurns returns each build's milliseconds for a range, turn by turn.
-func takeTurns(builds []string, url string) ([][]float64, error) {
+func takeTurns(builds []string, url string) ([]stats.Sample, error) {
 	const turns = 21
 	if err := spaces.Init(url, "twitter"); err != nil {
 		return nil, err
 	}
-	var turn []func() (float64, error)
+	var drawers []*child.Helper
 	for _, build := range builds {
-		cmd := exec.Command(build)
-		cmd.Env, cmd.Stderr = append(os.Environ(), drawerEnv+"="+url), os.Stderr
-		in, inErr := cmd.StdinPipe()
-		out, outErr := cmd.StdoutPipe()
-		if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+		drawer, err := child.Start(build, "fleet", drawerEnv+"="+url)
+		if err != nil {
 			return nil, err
 		}
-		defer cmd.Wait() //nolint:errcheck // a drawer that fails gives no time
-		defer in.Close()
-		turn = append(turn, func() (ms float64, err error) {
-			fmt.Fprintln(in)
-			_, err = fmt.Fscanln(out, &ms)
-			return ms, err
-		})
+		defer drawer.Stop()
+		drawers = append(drawers, drawer)
 	}
-	times := make([][]float64, len(builds))
-	for range turns {
-		for i := range builds {
-			ms, err := turn[i]()
-			if err != nil {
-				return nil, err
-			}
-			times[i] = append(times[i], ms)
-		}
-	}
-	return times, nil
+	return stats.InTurn(turns, len(drawers), func(i int) (ms float64, err error) {
+		fmt.Fprintln(drawers[i].In)
+		_, err = fmt.Fscanln(drawers[i].Out, &ms)
+		return ms, err
+	})
 }
 
 // draw answers each line of its input with the median milliseconds of 25 ranges. They come
 // apart, as a service's do, so that the replica is idle before each.
-func draw(url string) error {
+func draw(url string, stdout io.Writer) error {
 	ctx, tag := context.Background(), fmt.Sprint("tag", os.Getpid())
 	client, err := store.Open(ctx, url)
 	if err != nil {
@@ -111,14 +94,14 @@ func draw(url string) error {
 	}
 	counter, err := set.Counter(ctx, tag)
 	for lines := bufio.NewScanner(os.Stdin); err == nil && lines.Scan(); {
-		times := make([]float64, 25)
+		times := make(stats.Sample, 25)
 		for i := 0; i < len(times) && err == nil; i++ {
 			time.Sleep(5 * time.Millisecond)
 			began := time.Now()
 			_, err = counter.Next()
 			times[i] = time.Since(began).Seconds() * 1000
 		}
-		fmt.Println(median(times))
+		fmt.Fprintln(stdout, times.Median())
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-package main
+package fleet
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/firn-id/firn"
+	"github.com/firn-id/firn/bench/internal/table"
 	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/internal/test/testserver"
@@ -77,9 +78,9 @@ func startCounters(s firn.Store, _ int, o options) (io.Closer, error) {
 	return set, err
 }
 
-// calls writes how often each sort of holder calls the store after its start: while
+// calls adds how often each sort of holder calls the store after its start: while
 // its reservation is young, and for four times as long once it is old.
-func calls(table io.Writer, kind testserver.Kind, o options) error {
+func calls(rows *table.Rows, kind testserver.Kind, o options) error {
 	// On SQL, the replica is one that firn cannot see, which costs the most calls.
 	group, err := testserver.LaunchGroup(kind)
 	if err != nil {
@@ -126,7 +127,7 @@ func calls(table io.Writer, kind testserver.Kind, o options) error {
 		time.Sleep(ages[1] - ages[0])
 		for i, h := range holders {
 			minutes := float64(h.sample) * (ages[1] - ages[0]).Minutes()
-			fmt.Fprintf(table, "%s\t%s\t%v to %v\t%.1f\t%.1f\t\n", kind, h.name, ages[0], ages[1],
+			rows.Addf("%s\t%s\t%v to %v\t%.1f\t%.1f", kind, h.name, ages[0], ages[1],
 				float64(tallies[i].writes.Load())/minutes, float64(tallies[i].reads.Load())/minutes)
 		}
 	}
