@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/firn-id/firn/bench/internal/contender"
@@ -38,13 +37,12 @@ func measureIdle(o *options, contenders []contender.Contender, r *report) error 
 	rounds := max(1, o.rounds/7)
 	gross, net := map[idleKey]stats.Sample{}, map[idleKey]stats.Sample{}
 	for round := range rounds {
-		shares, errs := make([]float64, len(keys)), make([]error, len(keys))
-		var children sync.WaitGroup
-		for i, key := range keys {
-			children.Go(func() { shares[i], errs[i] = startIdleChild(o, key) })
-		}
-		children.Wait()
-		if err := errors.Join(errs...); err != nil {
+		shares := make([]float64, len(keys))
+		err := load.Parallel(len(keys), func(i int) (err error) {
+			shares[i], err = startIdleChild(o, keys[i])
+			return err
+		})
+		if err != nil {
 			return err
 		}
 		for i, key := range keys {

@@ -18,7 +18,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/firn-id/firn/bench/internal/cli"
@@ -35,60 +34,56 @@ func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
 // own, and prints its tables instead of adding to the report.
 type standalone struct {
 	name, about string
-	run         func(f cli.Flags, stdout io.Writer) error
+	define      func(*cli.Flags) (run func(stdout io.Writer) error)
 }
 
 var standalones = []standalone{
-	{"fleet", "starts, failovers, calls and ranges on real stores", fleet.Run},
-	{"segments", "a counter beside a ticket table and Redis INCR", segments.Run},
-	{"serve", "firn serve beside net/http and Redis", serve.Run},
-	{"tags", "firn serve with many counters, through an outage", tags.Run},
-	{"scan", "firn decode on long inputs", scan.Run},
+	{"fleet", "starts, failovers, calls and ranges on real stores", fleet.Define},
+	{"segments", "a counter beside a ticket table and Redis INCR", segments.Define},
+	{"serve", "firn serve beside net/http and Redis", serve.Define},
+	{"tags", "firn serve with many counters, through an outage", tags.Define},
+	{"scan", "firn decode on long inputs", scan.Define},
 }
 
 // run returns the exit code: 1 for a failure and 2 for a wrong call.
 func run(args []string, stdout, stderr io.Writer) int {
-	f, err := dispatch(args, stdout, stderr)
-	switch {
-	case err == nil:
+	var f cli.Flags
+	act, args := choose(&f, args, stderr)
+	code, err := 2, f.Read(args)
+	if errors.Is(err, flag.ErrHelp) {
+		printHelp(&f, stderr)
 		return 0
-	case errors.Is(err, flag.ErrHelp):
-		printHelp(f, stderr)
-		return 0
+	} else if err == nil {
+		code, err = 1, act(stdout)
 	}
-	fmt.Fprintln(stderr, "bench:", err)
-	if errors.As(err, new(cli.WrongCall)) {
-		return 2
+	if err != nil {
+		fmt.Fprintln(stderr, "bench:", err)
+		return code
 	}
-	return 1
+	return 0
 }
 
-// dispatch does what the first argument names, and returns the flags that it has.
-func dispatch(args []string, stdout, stderr io.Writer) (cli.Flags, error) {
-	o := &options{args: args}
+// choose defines the flags of what the first argument names, and returns the other arguments.
+func choose(f *cli.Flags, args []string, stderr io.Writer) (act func(stdout io.Writer) error, rest []string) {
+	o, first := &options{args: args}, ""
 	if len(args) > 0 {
-		if i := slices.IndexFunc(standalones, func(s standalone) bool { return s.name == args[0] }); i >= 0 {
-			f := cli.NewFlags(args[1:])
-			return f, standalones[i].run(f, stdout)
-		}
-		if args[0] == modeProfile || args[0] == modeIdleChild {
-			o.mode, args = args[0], args[1:]
+		first = args[0]
+	}
+	for _, s := range standalones {
+		if s.name == first {
+			return s.define(f), args[1:]
 		}
 	}
-	f := cli.NewFlags(args)
-	if err := o.read(f); err != nil {
-		return f, err
-	}
-	switch o.mode {
+	switch o.define(f, first); first {
 	case modeProfile:
-		return f, recordProfiles(o, stderr)
+		return func(io.Writer) error { return recordProfiles(o, stderr) }, args[1:]
 	case modeIdleChild:
-		return f, idleChild(o, stdout)
+		return func(stdout io.Writer) error { return idleChild(o, stdout) }, args[1:]
 	}
-	return f, measure(o, stdout, stderr)
+	return func(stdout io.Writer) error { return measure(o, stdout, stderr) }, args
 }
 
-func printHelp(f cli.Flags, w io.Writer) {
+func printHelp(f *cli.Flags, w io.Writer) {
 	const line = "  go run . %-17s %s\n"
 	fmt.Fprintf(w, "Usage:\n"+line, "[flags]", "the report: "+strings.Join(sectionNames(), ", "))
 	fmt.Fprintf(w, line, "profile [flags]", "profiles and a trace of a contender")

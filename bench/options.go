@@ -2,10 +2,10 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/firn-id/firn"
@@ -28,7 +28,6 @@ const (
 
 type options struct {
 	args   []string // as given
-	mode   string
 	out    string
 	only   string
 	cores  int
@@ -51,49 +50,36 @@ type options struct {
 	rate     int
 }
 
-func (o *options) read(f cli.Flags) error {
-	o.addFlags(f)
-	return f.Read(func() error {
-		if o.smoke {
-			o.rounds, o.round = 1, 2*time.Millisecond
-			o.ramp, o.sustain, o.idle = 20*time.Millisecond, 40*time.Millisecond, 100*time.Millisecond
-		}
-		slices.Sort(o.goroutines)
-		o.goroutines = slices.Compact(o.goroutines)
-		return o.check()
-	})
-}
-
-func (o *options) addFlags(f cli.Flags) {
+func (o *options) define(f *cli.Flags, mode string) {
 	f.StringVar(&o.out, "out", "out", "the `folder` to write to")
 	f.StringVar(&o.only, "only", "", "take these `contenders` in place of the usual ones, as in cached,bwmarrin")
-	f.IntVar(&o.cores, "cores", runtime.GOMAXPROCS(0), "the most GOMAXPROCS to use")
+	f.Count(&o.cores, "cores", runtime.GOMAXPROCS(0), 1, runtime.NumCPU(), "the most GOMAXPROCS to use")
 	f.IntVar(&o.tuning.BlockSize, "block-size", 0, "firn's Config.BlockSize")
 	f.IntVar(&o.tuning.RingSize, "ring-size", 0, "firn's Config.RingSize")
 	f.DurationVar(&o.tuning.MaxAge, "max-age", 0, "firn's Config.MaxAge")
 	f.IntVar(&o.tuning.MaxWorkers, "max-workers", 0, "firn's Config.MaxWorkers")
 	f.Func("layout", "the `layout` for every section: wide, standard, or any preset or spec of firn's", o.setLayout)
-	switch o.mode {
+	switch mode {
 	case modeIdleChild:
 		f.DurationVar(&o.duration, "time", time.Second, "how long to measure")
 		f.IntVar(&o.rate, "rate", 0, "IDs a second")
 	case modeProfile:
-		o.goroutines = []int{2}
-		f.Numbers(&o.goroutines, "goroutines", maxGoroutines, "the `number` of callers")
-		f.DurationVar(&o.duration, "time", 5*time.Second, "how long to record the mutex, block and heap profiles, and then the CPU profile")
-		f.DurationVar(&o.trace, "trace", 50*time.Millisecond, "how long to trace; 0 for no trace")
-		f.IntVar(&o.rate, "rate", 0, "IDs a second, from one goroutine that spins between calls (default flat out)")
+		o.goroutines = make([]int, 1)
+		f.Count(&o.goroutines[0], "goroutines", 2, 1, maxGoroutines, "the `number` of callers")
+		f.Length(&o.duration, "time", 5*time.Second, time.Millisecond, maxDuration, "how long to record the mutex, block and heap profiles, and then the CPU profile")
+		f.Length(&o.trace, "trace", 50*time.Millisecond, 0, time.Minute, "how long to trace; 0 for no trace")
+		f.Count(&o.rate, "rate", 0, 0, 1e9, "IDs a second, from one goroutine that spins between calls (default flat out)")
 	default:
-		o.goroutines = []int{1, 2, 8, 256}
-		f.Names(&o.sections, "run", sectionNames(), "the report's `sections` to run")
-		f.Numbers(&o.goroutines, "goroutines", maxGoroutines, "the `numbers` of callers in the cost section")
-		f.IntVar(&o.rounds, "rounds", 21, "interleaved rounds of rates and cost; latency takes half as many again, idle a seventh")
-		f.DurationVar(&o.round, "round", 30*time.Millisecond, "the length of a round, after a warm-up half as long")
-		f.DurationVar(&o.ramp, "ramp", 3*time.Second, "the load that elastic workers get before their sustained rate counts")
-		f.DurationVar(&o.sustain, "sustain", 10*time.Second, "how long the sustained rate is measured")
-		f.DurationVar(&o.idle, "idle", 4*time.Second, "the length of a round of idle CPU")
+		f.Names(&o.sections, "run", strings.Join(sectionNames(), ","), "the report's `sections` to run")
+		f.Counts(&o.goroutines, "goroutines", "1,2,8,256", maxGoroutines, "the `numbers` of callers in the cost section")
+		f.Count(&o.rounds, "rounds", 21, 1, maxRounds, "interleaved rounds of rates and cost; latency takes half as many again, idle a seventh")
+		f.Length(&o.round, "round", 30*time.Millisecond, time.Millisecond, maxRound, "the length of a round, after a warm-up half as long")
+		f.Length(&o.ramp, "ramp", 3*time.Second, 0, maxDuration, "the load that elastic workers get before their sustained rate counts")
+		f.Length(&o.sustain, "sustain", 10*time.Second, 10*time.Millisecond, maxDuration, "how long the sustained rate is measured")
+		f.Length(&o.idle, "idle", 4*time.Second, 100*time.Millisecond, maxDuration, "the length of a round of idle CPU")
 		f.BoolVar(&o.smoke, "smoke", false, "cut every length and count so as to end in seconds")
 	}
+	f.Check(o.check)
 }
 
 func sectionNames() (names []string) {
@@ -113,28 +99,12 @@ func (o *options) setLayout(text string) error {
 func (o *options) layoutOr(usual contender.Layout) contender.Layout { return *cmp.Or(o.layout, &usual) }
 
 func (o *options) check() error {
-	_, err := o.contenders("noop")
-	err = cmp.Or(err, cli.Within("cores", o.cores, 1, runtime.NumCPU()))
-	switch o.mode {
-	case modeIdleChild:
-		return err
-	case modeProfile:
-		if len(o.goroutines) > 1 {
-			return errors.New("-goroutines: a profile takes one number")
-		}
-		err = cmp.Or(err,
-			cli.Within("time", o.duration, time.Millisecond, maxDuration),
-			cli.Within("rate", o.rate, 0, 1e9),
-			cli.Within("trace", o.trace, 0, time.Minute))
-	default:
-		err = cmp.Or(err,
-			cli.Within("rounds", o.rounds, 1, maxRounds),
-			cli.Within("round", o.round, time.Millisecond, maxRound),
-			cli.Within("ramp", o.ramp, 0, maxDuration),
-			cli.Within("sustain", o.sustain, 10*time.Millisecond, maxDuration),
-			cli.Within("idle", o.idle, 100*time.Millisecond, maxDuration))
+	if o.smoke {
+		o.rounds, o.round = 1, 2*time.Millisecond
+		o.ramp, o.sustain, o.idle = 20*time.Millisecond, 40*time.Millisecond, 100*time.Millisecond
 	}
-	if err != nil {
+	o.goroutines = slices.Compact(slices.Sorted(slices.Values(o.goroutines)))
+	if _, err := o.contenders("noop"); err != nil {
 		return err
 	}
 	// firn judges its own settings; better now than minutes into a run.

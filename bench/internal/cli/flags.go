@@ -1,8 +1,8 @@
-// Package cli has what the sections share as commands: flags, wrong calls and signals.
+// Package cli has what the sections share as commands: checked flags, signals and a heading.
 package cli
 
 import (
-	"errors"
+	"cmp"
 	"flag"
 	"fmt"
 	"io"
@@ -13,100 +13,90 @@ import (
 	"time"
 )
 
-// A WrongCall is a fault in the arguments, for which the program exits with 2.
-type WrongCall struct{ error }
-
-// Flags are a section's flags and the arguments to set them from.
+// Flags are a flag set that also judges its values. The zero value is ready.
 type Flags struct {
-	*flag.FlagSet
-	args []string
+	flag.FlagSet
+	checks []func() error
 }
 
-// NewFlags returns an empty set that prints nothing.
-func NewFlags(args []string) Flags {
-	f := flag.NewFlagSet("bench", flag.ContinueOnError)
+// Check adds a check, which runs once the flags are set and have passed the earlier ones.
+func (f *Flags) Check(check func() error) { f.checks = append(f.checks, check) }
+
+// Read sets the flags and checks them. It prints nothing, and wraps flag.ErrHelp for -h.
+func (f *Flags) Read(args []string) error {
 	f.SetOutput(io.Discard)
-	return Flags{f, args}
-}
-
-// Read sets the flags and has check judge them. It returns flag.ErrHelp or a WrongCall.
-func (f Flags) Read(check func() error) error {
-	switch err := f.Parse(f.args); {
-	case errors.Is(err, flag.ErrHelp):
-		return err
-	case err != nil:
-		return WrongCall{fmt.Errorf("%w; -h lists the flags", err)}
-	case f.NArg() > 0:
-		return WrongCall{fmt.Errorf("unexpected argument %q; -h lists the sections and how to name them", f.Arg(0))}
+	if err := f.Parse(args); err != nil {
+		return fmt.Errorf("%w; -h lists the flags", err)
+	} else if f.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q; -h lists the sections and how to name them", f.Arg(0))
 	}
-	if err := check(); err != nil {
-		return WrongCall{err}
-	}
-	return nil
-}
-
-// Numbers defines a flag for a list of numbers from 1 to most. The default is what list holds.
-func (f Flags) Numbers(list *[]int, name string, most int, usage string) {
-	f.Func(name, withDefault(usage, *list), func(text string) error {
-		*list = nil
-		for field := range strings.SplitSeq(text, ",") {
-			n, err := strconv.Atoi(field)
-			if err != nil || n < 1 || n > most {
-				return fmt.Errorf("give numbers from 1 to %d", most)
-			}
-			*list = append(*list, n)
-		}
-		return nil
-	})
-}
-
-// Names defines a flag for a list of names. The default is all that are known.
-func (f Flags) Names(list *[]string, name string, known []string, usage string) {
-	*list = known
-	f.Func(name, withDefault(usage, known), func(text string) error {
-		*list = strings.Split(text, ",")
-		return Among(name, known, *list...)
-	})
-}
-
-func withDefault[T any](usage string, list []T) string {
-	return fmt.Sprintf("%s (default %s)", usage, commas(list))
-}
-
-func commas[T any](list []T) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(list), "[]"), " ", ",")
-}
-
-// Among checks that a flag has only known values.
-func Among[T ~string](name string, known []T, values ...T) error {
-	for _, v := range values {
-		if !slices.Contains(known, v) {
-			return fmt.Errorf("-%s %q: choose from %s", name, v, commas(known))
+	for _, check := range f.checks {
+		if err := check(); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// Within checks that a flag's value is from low to high.
-func Within[T int | time.Duration](name string, v, low, high T) error {
-	if v < low || v > high {
+// Count defines a flag for a number from low to high. A high of 0 sets no limit.
+func (f *Flags) Count(p *int, name string, value, low, high int, usage string) {
+	f.IntVar(p, name, value, usage)
+	f.Check(func() error { return within(name, *p, low, high) })
+}
+
+// Length is Count for a duration.
+func (f *Flags) Length(p *time.Duration, name string, value, low, high time.Duration, usage string) {
+	f.DurationVar(p, name, value, usage)
+	f.Check(func() error { return within(name, *p, low, high) })
+}
+
+func within[T int | time.Duration](name string, v, low, high T) error {
+	if high == 0 && v < low {
+		return fmt.Errorf("-%s %v: give at least %v", name, v, low)
+	} else if high != 0 && (v < low || v > high) {
 		return fmt.Errorf("-%s %v: give %v to %v", name, v, low, high)
 	}
 	return nil
 }
 
-// AtLeast checks that a flag's value is low or more.
-func AtLeast[T int | time.Duration](name string, v, low T) error {
-	if v < low {
-		return fmt.Errorf("-%s %v: give at least %v", name, v, low)
-	}
-	return nil
+// Counts defines a flag for a list of numbers from 1 to high.
+func (f *Flags) Counts(p *[]int, name, value string, high int, usage string) {
+	text := f.String(name, value, usage)
+	f.Check(func() error {
+		for field := range strings.SplitSeq(*text, ",") {
+			n, err := strconv.Atoi(field)
+			if err != nil || n < 1 || n > high {
+				return fmt.Errorf("-%s %s: give numbers from 1 to %d", name, *text, high)
+			}
+			*p = append(*p, n)
+		}
+		return nil
+	})
 }
 
-// Program checks that a flag is empty or names something to run.
-func Program(name, path string) error {
-	if _, err := exec.LookPath(path); path != "" && err != nil {
-		return fmt.Errorf("-%s: %w", name, err)
+// Names defines a flag for a list of the known names, by default all of them.
+func (f *Flags) Names(p *[]string, name, known, usage string) {
+	text := f.String(name, known, usage)
+	f.Check(func() error {
+		*p = strings.Split(cmp.Or(*text, known), ",")
+		return Among(name, known, *p...)
+	})
+}
+
+// Program defines a flag that may name something to run.
+func (f *Flags) Program(p *string, name, usage string) {
+	f.Func(name, usage, func(path string) (err error) {
+		*p, err = exec.LookPath(path)
+		return err
+	})
+}
+
+// Among checks that a flag's values are in a list with commas.
+func Among(name, known string, values ...string) error {
+	for _, v := range values {
+		if !slices.Contains(strings.Split(known, ","), v) {
+			return fmt.Errorf("-%s %q: choose from %s", name, v, known)
+		}
 	}
 	return nil
 }

@@ -5,7 +5,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/firn-id/firn/bench/internal/child"
+	"github.com/firn-id/firn/bench/internal/proc"
 	"github.com/firn-id/firn/bench/internal/table"
 	"github.com/firn-id/firn/internal/lend"
 	"github.com/firn-id/firn/internal/test/servetest"
@@ -15,7 +15,7 @@ import (
 
 // borrowed adds the row for a server that one "firn serve" lends.
 func borrowed(rows *table.Rows, kind testserver.Kind, o options) error {
-	return child.WithFirn(func(binary servetest.Binary, _ string) error { return borrowFrom(binary, rows, kind, o) })
+	return proc.WithFirn(func(binary servetest.Binary) error { return borrowFrom(binary, rows, kind, o) })
 }
 
 func borrowFrom(binary servetest.Binary, rows *table.Rows, kind testserver.Kind, o options) error {

@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/firn-id/firn/bench/internal/child"
+	"github.com/firn-id/firn/bench/internal/proc"
 	"github.com/firn-id/firn/bench/internal/stats"
 	"github.com/firn-id/firn/bench/internal/table"
 	"github.com/firn-id/firn/internal/test/spaces"
@@ -61,9 +61,9 @@ func takeTurns(builds []string, url string) ([]stats.Sample, error) {
 	if err := spaces.Init(url, "twitter"); err != nil {
 		return nil, err
 	}
-	var drawers []*child.Helper
+	var drawers []*proc.Helper
 	for _, build := range builds {
-		drawer, err := child.Start(build, "fleet", drawerEnv+"="+url)
+		drawer, err := proc.Start(build, "fleet", drawerEnv+"="+url)
 		if err != nil {
 			return nil, err
 		}
@@ -79,9 +79,9 @@ func takeTurns(builds []string, url string) ([]stats.Sample, error) {
 
 // draw answers each line of its input with the median milliseconds of 25 ranges. They come
 // apart, as a service's do, so that the replica is idle before each.
-func draw(url string, stdout io.Writer) error {
+func draw(stdout io.Writer) error {
 	ctx, tag := context.Background(), fmt.Sprint("tag", os.Getpid())
-	client, err := store.Open(ctx, url)
+	client, err := store.Open(ctx, os.Getenv(drawerEnv))
 	if err != nil {
 		return err
 	}

@@ -67,7 +67,7 @@ func (c *Crew) RunAfter(warmUp, d time.Duration) (Tally, error) {
 	var open atomic.Bool
 	var start time.Duration // written by the last to arrive, before it sets open
 	warm := now() + warmUp
-	err := parallel(len(c.members), func(i int) (err error) {
+	err := Parallel(len(c.members), func(i int) (err error) {
 		m := &c.members[i]
 		if warmUp > 0 {
 			tallies[i], err = c.draw(m, warm)

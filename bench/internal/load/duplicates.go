@@ -26,7 +26,7 @@ func (s span) end() uint64 { return s.first.Lo + s.n }
 func Duplicates(in *contender.Instance, goroutines int, d time.Duration) (drawn, repeats uint64, err error) {
 	kept := make([][]span, goroutines)
 	deadline := now() + d
-	err = parallel(goroutines, func(g int) error {
+	err = Parallel(goroutines, func(g int) error {
 		caller := in.Caller()
 		var spans []span
 		for len(spans) == 0 || now() < deadline && len(spans) < maxSpans/goroutines {

@@ -93,7 +93,7 @@ func FlatOut(in *contender.Instance, goroutines int, warmUp, d time.Duration) (L
 	}
 
 	start := now() + warmUp
-	err := parallel(goroutines, func(g int) error {
+	err := Parallel(goroutines, func(g int) error {
 		caller, times := in.Caller(), took[g][:0]
 		var total uint64
 		for began := now(); len(times) == 0 || began < start+d && len(times) < cap(times); {

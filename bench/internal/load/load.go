@@ -17,9 +17,9 @@ var base = time.Now()
 // now reads the monotonic clock alone, at half the cost of time.Now.
 func now() time.Duration { return time.Since(base) }
 
-// parallel runs f(0) to f(n-1), each in its own goroutine, and waits for them.
+// Parallel runs f(0) to f(n-1), each in its own goroutine, and waits for them.
 // It returns the first error, since the others are most often the same.
-func parallel(n int, f func(i int) error) error {
+func Parallel(n int, f func(i int) error) error {
 	errs := make([]error, n)
 	var wg sync.WaitGroup
 	for i := range n {

@@ -84,7 +84,7 @@ func otherThreadsCPU() (time.Duration, error) {
 // for each lane, no call finds the generator's memory where the last one left it.
 func Spread(in *contender.Instance, lanes int, s Schedule) (total Usage, _ error) {
 	usages, start := make([]Usage, lanes), now()
-	err := parallel(lanes, func(i int) error {
+	err := Parallel(lanes, func(i int) error {
 		l := &lane{
 			caller: in.Caller(), sleep: s.Sleep,
 			due: start + time.Duration(i)*s.Interval, every: time.Duration(lanes) * s.Interval, end: start + s.WarmUp,

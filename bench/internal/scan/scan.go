@@ -13,9 +13,10 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 
-	"github.com/firn-id/firn/bench/internal/child"
 	"github.com/firn-id/firn/bench/internal/cli"
+	"github.com/firn-id/firn/bench/internal/proc"
 	"github.com/firn-id/firn/bench/internal/stats"
 	"github.com/firn-id/firn/bench/internal/table"
 	"github.com/firn-id/firn/internal/test/servetest"
@@ -28,42 +29,38 @@ type options struct {
 	beside string
 }
 
-// Run times each input at each length, and prints what it has even if one fails.
-func Run(f cli.Flags, stdout io.Writer) error {
-	o := options{sizes: []int{1_000_000, 10_000_000}}
+// Define adds the section's flags, and returns what runs it.
+func Define(f *cli.Flags) func(stdout io.Writer) error {
+	var o options
 	var names []string
 	for _, in := range inputs {
 		names = append(names, in.name)
 	}
-	f.Numbers(&o.sizes, "rows", math.MaxInt, "the `lengths` of an input, in multiples of 10000")
-	f.IntVar(&o.runs, "runs", 3, "how often to run each; the median time and the highest peak are shown")
-	f.Names(&o.only, "only", names, "the `inputs` to run")
-	f.StringVar(&o.beside, "beside", "", "another build of firn, to run in turn with this one")
-	err := f.Read(func() error {
+	f.Counts(&o.sizes, "rows", "1000000,10000000", math.MaxInt, "the `lengths` of an input, in multiples of 10000")
+	f.Count(&o.runs, "runs", 3, 1, 0, "how often to run each; the median time and the highest peak are shown")
+	f.Names(&o.only, "only", strings.Join(names, ","), "the `inputs` to run")
+	f.Program(&o.beside, "beside", "another `build` of firn, to run in turn with this one")
+	f.Check(func() error {
 		if slices.ContainsFunc(o.sizes, func(n int) bool { return n%blockRows != 0 }) {
 			return fmt.Errorf("-rows: give multiples of %d", blockRows)
 		}
-		return cmp.Or(cli.AtLeast("runs", o.runs, 1), cli.Program("beside", o.beside))
-	})
-	if err != nil {
-		return err
-	}
-	ctx, stop := cli.Interruptible()
-	defer stop()
-
-	fmt.Fprintf(stdout, "%s; median of %d\n\n", cli.Machine(), o.runs)
-	rows := table.Rows{{"input", "bytes a row", "rows", "time", "range", "ns a row", "peak memory", "speed over the other build's"}}
-	err = child.WithFirn(func(firn servetest.Binary, _ string) error {
-		for _, in := range inputs {
-			if !slices.Contains(o.only, in.name) {
-				continue
-			}
-			if err := in.measure(ctx, &rows, firn.Path, o); err != nil {
-				return fmt.Errorf("%s: %w", in.name, err)
-			}
-		}
 		return nil
 	})
+	return func(stdout io.Writer) error {
+		return proc.WithFirn(func(firn servetest.Binary) error { return o.run(stdout, firn.Path) })
+	}
+}
+
+func (o options) run(stdout io.Writer, firn string) (err error) {
+	ctx, stop := cli.Interruptible()
+	defer stop()
+	fmt.Fprintf(stdout, "%s; median of %d\n\n", cli.Machine(), o.runs)
+	rows := table.Rows{{"input", "bytes a row", "rows", "time", "range", "ns a row", "peak memory", "speed over the other build's"}}
+	for _, in := range inputs {
+		if err == nil && slices.Contains(o.only, in.name) {
+			err = in.measure(ctx, &rows, firn, o)
+		}
+	}
 	fmt.Fprint(stdout, rows.Markdown(1))
 	return err
 }
@@ -83,7 +80,7 @@ func (in input) measure(ctx context.Context, rows *table.Rows, firn string, o op
 			return took.Seconds(), cmp.Or(context.Cause(ctx), err)
 		})
 		if err != nil {
-			return err
+			return fmt.Errorf("%s: %w", in.name, err)
 		}
 		own, ratio := times[0], ""
 		if len(builds) > 1 {

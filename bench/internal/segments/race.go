@@ -1,12 +1,11 @@
 package segments
 
 import (
-	"errors"
 	"fmt"
 	"runtime"
-	"sync"
 	"time"
 
+	"github.com/firn-id/firn/bench/internal/load"
 	"github.com/firn-id/firn/bench/internal/stats"
 )
 
@@ -54,18 +53,13 @@ func race(contenders []contender, goroutines, rounds int, turn time.Duration) ([
 }
 
 func timeTurn(c contender, goroutines, n int) (took time.Duration, mallocs uint64, err error) {
-	errs := make([]error, goroutines)
 	var before, after runtime.MemStats
-	var wg sync.WaitGroup
 	runtime.ReadMemStats(&before)
 	start := time.Now()
-	for g := range goroutines {
-		wg.Go(func() { errs[g] = c.draw(n) })
-	}
-	wg.Wait()
+	err = load.Parallel(goroutines, func(int) error { return c.draw(n) })
 	took = time.Since(start)
 	runtime.ReadMemStats(&after)
-	if err := errors.Join(errs...); err != nil {
+	if err != nil {
 		return 0, 0, fmt.Errorf("%s: %w", c.name, err)
 	}
 	return took, after.Mallocs - before.Mallocs, nil

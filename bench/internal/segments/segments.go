@@ -5,7 +5,6 @@
 package segments
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,34 +23,38 @@ const (
 	leastOverServer = 1000
 )
 
-// Run holds the races, and then draws from the slow store.
-func Run(f cli.Flags, stdout io.Writer) error {
-	rounds := f.Int("rounds", 9, "turns that each contender gets")
-	turn := f.Duration("turn", 200*time.Millisecond, "the length of a turn")
-	steady := f.Duration("steady", 20*time.Second, "the length of the run on a slow store, after a second of warming")
-	err := f.Read(func() error {
-		return cmp.Or(cli.AtLeast("rounds", *rounds, 1), cli.AtLeast("turn", *turn, 1), cli.AtLeast("steady", *steady, 1))
-	})
-	if err != nil {
-		return err
-	}
+type options struct {
+	rounds       int
+	turn, steady time.Duration
+}
+
+// Define adds the section's flags, and returns what runs it.
+func Define(f *cli.Flags) func(stdout io.Writer) error {
+	o := new(options)
+	f.Count(&o.rounds, "rounds", 9, 1, 0, "turns that each contender gets")
+	f.Length(&o.turn, "turn", 200*time.Millisecond, 1, 0, "the length of a turn")
+	f.Length(&o.steady, "steady", 20*time.Second, 1, 0, "the length of the run on a slow store, after a second of warming")
+	return o.run
+}
+
+func (o *options) run(stdout io.Writer) error {
 	ctx := context.Background()
 	var r rig
 	defer r.close()
 	if err := r.open(ctx); err != nil {
 		return err
 	}
-	fmt.Fprintf(stdout, "%s, GOMAXPROCS %d; medians of %d interleaved turns of %v\n", cli.Machine(), runtime.GOMAXPROCS(0), *rounds, *turn)
+	fmt.Fprintf(stdout, "%s, GOMAXPROCS %d; medians of %d interleaved turns of %v\n", cli.Machine(), runtime.GOMAXPROCS(0), o.rounds, o.turn)
 
 	var errs []error
 	for _, goroutines := range slices.Compact([]int{1, runtime.GOMAXPROCS(0)}) {
-		results, err := race(r.contenders(ctx), goroutines, *rounds, *turn)
+		results, err := race(r.contenders(ctx), goroutines, o.rounds, o.turn)
 		if err != nil {
 			return err
 		}
 		errs = append(errs, report(stdout, results, goroutines))
 	}
-	return errors.Join(append(errs, slowStore(ctx, stdout, r.store, *steady))...)
+	return errors.Join(append(errs, slowStore(ctx, stdout, r.store, o.steady))...)
 }
 
 // report prints the results, of which the first is Next's and the second the

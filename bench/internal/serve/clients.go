@@ -20,16 +20,8 @@ var (
 
 // wrk returns the requests a second, and fails if any request did.
 func wrk(ctx context.Context, addr, path string, connections int, d time.Duration) (float64, error) {
-	out, err := exec.CommandContext(ctx, "wrk", "--threads=1", "--timeout=30s", fmt.Sprint("--connections=", connections),
-		fmt.Sprintf("--duration=%.0fs", d.Seconds()), "http://"+addr+path).CombinedOutput()
-	m := wrkRate.FindSubmatch(out)
-	switch {
-	case err != nil:
-		return 0, fmt.Errorf("wrk: %w\n%s", err, out)
-	case m == nil || wrkFailures.Match(out):
-		return 0, fmt.Errorf("requests failed:\n%s", out)
-	}
-	return strconv.ParseFloat(string(m[1]), 64)
+	return rateOf(ctx, wrkRate, "wrk", "--threads=1", "--timeout=30s", fmt.Sprint("--connections=", connections),
+		fmt.Sprintf("--duration=%.0fs", d.Seconds()), "http://"+addr+path)
 }
 
 // redisBenchmark returns the commands a second. The program stops with a
@@ -37,13 +29,17 @@ func wrk(ctx context.Context, addr, path string, connections int, d time.Duratio
 func redisBenchmark(ctx context.Context, addr string, connections, pipeline, count int, command ...string) (float64, error) {
 	host, port, _ := net.SplitHostPort(addr)
 	args := []string{"--csv", "-h", host, "-p", port, "-c", fmt.Sprint(connections), "-P", fmt.Sprint(pipeline), "-n", fmt.Sprint(count)}
-	out, err := exec.CommandContext(ctx, "redis-benchmark", append(args, command...)...).CombinedOutput()
-	m := redisRate.FindSubmatch(out)
+	return rateOf(ctx, redisRate, "redis-benchmark", append(args, command...)...)
+}
+
+func rateOf(ctx context.Context, rate *regexp.Regexp, program string, args ...string) (float64, error) {
+	out, err := exec.CommandContext(ctx, program, args...).CombinedOutput()
+	m := rate.FindSubmatch(out)
 	switch {
 	case err != nil:
-		return 0, fmt.Errorf("redis-benchmark: %w\n%s", err, out)
-	case m == nil:
-		return 0, fmt.Errorf("redis-benchmark gave no rate:\n%s", out)
+		return 0, fmt.Errorf("%s: %w\n%s", program, err, out)
+	case m == nil || wrkFailures.Match(out):
+		return 0, fmt.Errorf("%s: requests failed:\n%s", program, out)
 	}
 	return strconv.ParseFloat(string(m[1]), 64)
 }

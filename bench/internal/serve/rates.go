@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/firn-id/firn/bench/internal/child"
+	"github.com/firn-id/firn/bench/internal/proc"
 	"github.com/firn-id/firn/bench/internal/stats"
 	"github.com/firn-id/firn/internal/test/servetest"
 	"github.com/firn-id/firn/internal/test/testserver"
@@ -31,7 +31,7 @@ func (b *bench) compare(name string, firn turn, otherName string, other turn) er
 }
 
 func (b *bench) http() error {
-	helper, err := child.Start("", "serve", constantVariable+"=1")
+	helper, err := proc.Start("", "serve", constantVariable+"=1")
 	if err != nil {
 		return err
 	}

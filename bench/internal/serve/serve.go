@@ -7,16 +7,16 @@
 package serve
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"time"
 
-	"github.com/firn-id/firn/bench/internal/child"
 	"github.com/firn-id/firn/bench/internal/cli"
+	"github.com/firn-id/firn/bench/internal/proc"
 	"github.com/firn-id/firn/bench/internal/table"
 	"github.com/firn-id/firn/internal/test/servetest"
 )
@@ -27,48 +27,40 @@ const benchmarkKey = "counter:__rand_int__"
 type bench struct {
 	ctx    context.Context
 	firn   servetest.Binary
+	chosen []string
 	rounds int
 	turn   time.Duration // of one side in one round
 	soak   time.Duration
 	rows   table.Rows
 }
 
-// Run takes the chosen measurements, and prints what it has even if one fails.
-func Run(f cli.Flags, stdout io.Writer) error {
+// Define adds the section's flags, and returns what runs it.
+func Define(f *cli.Flags) func(stdout io.Writer) error {
 	if os.Getenv(constantVariable) != "" {
-		return serveConstant(stdout)
+		return serveConstant
 	}
 	b := &bench{rows: table.Rows{{"case", "firn", "beside", "result"}}}
-	var chosen []string
-	f.IntVar(&b.rounds, "rounds", 9, "how many turns each side of a comparison gets")
-	f.DurationVar(&b.turn, "turn", 2*time.Second, "the length of a turn, in whole seconds")
-	f.DurationVar(&b.soak, "soak", 30*time.Second, "how long to watch the memory under each load, in whole seconds")
-	f.Names(&chosen, "run", []string{"http", "resp", "batch", "memory"}, "the `measurements` to take")
-	err := f.Read(func() error {
-		return cmp.Or(cli.AtLeast("rounds", b.rounds, 1), cli.AtLeast("turn", b.turn, time.Second), cli.AtLeast("soak", b.soak, 3*time.Second))
-	})
-	if err != nil {
-		return err
+	f.Count(&b.rounds, "rounds", 9, 1, 0, "how many turns each side of a comparison gets")
+	f.Length(&b.turn, "turn", 2*time.Second, time.Second, 0, "the length of a turn, in whole seconds")
+	f.Length(&b.soak, "soak", 30*time.Second, 3*time.Second, 0, "how long to watch the memory under each load, in whole seconds")
+	f.Names(&b.chosen, "run", "http,resp,batch,memory", "the `measurements` to take")
+	return func(stdout io.Writer) error {
+		return proc.WithFirn(func(firn servetest.Binary) error { return b.run(stdout, firn) })
 	}
-	ctx, stop := cli.Interruptible()
-	defer stop()
-
-	fmt.Fprintf(stdout, "%s, shared by the server and its one-thread client. Rates are medians of %d turns of about %v;\n"+
-		"a ratio is the median of the rounds' ratios, with the least and the most in brackets.\n\n", cli.Machine(), b.rounds, b.turn)
-	err = child.WithFirn(func(firn servetest.Binary, dir string) error {
-		b.ctx, b.firn = ctx, firn.With("FIRN_STORE=file:"+dir+"/store")
-		return b.measure(chosen)
-	})
-	fmt.Fprint(stdout, b.rows.Markdown(4))
-	return err
 }
 
-func (b *bench) measure(chosen []string) error {
+func (b *bench) run(stdout io.Writer, firn servetest.Binary) error {
+	ctx, stop := cli.Interruptible()
+	defer stop()
+	b.ctx, b.firn = ctx, firn.With("FIRN_STORE=file:"+filepath.Join(filepath.Dir(firn.Path), "store"))
 	if _, err := b.firn.Run("tags", "create", benchmarkKey); err != nil {
 		return err
 	}
+	fmt.Fprintf(stdout, "%s, shared by the server and its one-thread client. Rates are medians of %d turns of about %v;\n"+
+		"a ratio is the median of the rounds' ratios, with the least and the most in brackets.\n\n", cli.Machine(), b.rounds, b.turn)
+	defer func() { fmt.Fprint(stdout, b.rows.Markdown(4)) }()
 	measurements := map[string]func() error{"http": b.http, "resp": b.resp, "batch": b.batch, "memory": b.memory}
-	for _, name := range chosen {
+	for _, name := range b.chosen {
 		if err := measurements[name](); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}

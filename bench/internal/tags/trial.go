@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/firn-id/firn/bench/internal/load"
 	"github.com/firn-id/firn/bench/internal/proc"
+	"github.com/firn-id/firn/bench/internal/table"
 	"github.com/firn-id/firn/internal/test/servetest"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/segment"
@@ -27,15 +29,19 @@ const (
 // A trial is the life of one server.
 type trial struct {
 	options
-	db      *testserver.Server
-	server  *servetest.Server
-	client  *http.Client
-	last    []int64 // the highest number that each tag gave
-	figures []figure
+	db     *testserver.Server
+	server *servetest.Server
+	client *http.Client
+	last   []int64     // the highest number that each tag gave
+	rows   *table.Rows // to which the trial adds a column
 }
 
 func (t *trial) note(name, format string, args ...any) {
-	t.figures = append(t.figures, figure{name, fmt.Sprintf(format, args...)})
+	i := slices.IndexFunc(*t.rows, func(row []string) bool { return row[0] == name })
+	if i < 0 {
+		i, *t.rows = len(*t.rows), append(*t.rows, []string{name})
+	}
+	(*t.rows)[i] = append((*t.rows)[i], fmt.Sprintf(format, args...))
 	t.say(name+": "+format, args...)
 }
 
@@ -150,39 +156,31 @@ func (t *trial) regainStore(ctx context.Context) error {
 		},
 		func() (bool, error) { return t.draw(ctx, len(t.last)/2, pastBuffers) },
 	}
-	var (
-		took [2]time.Duration
-		errs [2]error
-		both sync.WaitGroup
-	)
-	for i, probe := range probes {
-		both.Go(func() {
-			if served, err := probe(); served || err != nil {
-				errs[i] = errors.Join(err, errors.New("a request that needs the store was not refused without it"))
-			}
-		})
-	}
-	both.Wait()
-	if err := errors.Join(errs[0], errs[1], t.db.Restart()); err != nil {
+	err := load.Parallel(len(probes), func(i int) error {
+		if served, err := probes[i](); served || err != nil {
+			return errors.Join(err, errors.New("a request that needs the store was not refused without it"))
+		}
+		return nil
+	})
+	if err := errors.Join(err, t.db.Restart()); err != nil {
 		return err
 	}
+	var took [2]time.Duration
 	start := time.Now()
-	for i, probe := range probes {
-		both.Go(func() {
-			for served := false; !served && errs[i] == nil; time.Sleep(10 * time.Millisecond) {
-				served, errs[i] = probe()
-				if took[i] = time.Since(start); took[i] > 2*time.Minute {
-					errs[i] = errors.New("the server did not recover from the outage")
-				}
+	err = load.Parallel(len(probes), func(i int) (err error) {
+		for served := false; !served && err == nil; time.Sleep(10 * time.Millisecond) {
+			served, err = probes[i]()
+			if took[i] = time.Since(start); took[i] > 2*time.Minute {
+				return errors.New("the server did not recover from the outage")
 			}
-		})
-	}
-	both.Wait()
+		}
+		return err
+	})
 	t.note("store back: IDs after", "%.2f s", took[0].Seconds())
 	t.note("store back: an empty counter after", "%.2f s", took[1].Seconds())
-	peak, err := proc.PeakMiB(t.server.PID())
+	peak, peakErr := proc.PeakMiB(t.server.PID())
 	t.note("store back: peak memory so far", "%.0f MiB", peak)
-	return errors.Join(errs[0], errs[1], err)
+	return errors.Join(err, peakErr)
 }
 
 // terminate asks the store, not the server, which tags were left with a gap.

@@ -1,5 +1,6 @@
-// Package child gives the sections their other processes: firn, and this program once more.
-package child
+// Package proc starts the sections' other processes, and watches them from
+// outside, on Linux, since asking would cost them time and memory.
+package proc
 
 import (
 	"errors"
@@ -10,8 +11,8 @@ import (
 	"github.com/firn-id/firn/internal/test/servetest"
 )
 
-// WithFirn builds firn in a temporary folder, which use may write to as well.
-func WithFirn(use func(firn servetest.Binary, dir string) error) error {
+// WithFirn builds firn in a temporary folder, which goes when use returns.
+func WithFirn(use func(servetest.Binary) error) error {
 	dir, err := os.MkdirTemp("", "firn-bench-")
 	if err != nil {
 		return err
@@ -21,7 +22,7 @@ func WithFirn(use func(firn servetest.Binary, dir string) error) error {
 	if err != nil {
 		return err
 	}
-	return use(firn, dir)
+	return use(firn)
 }
 
 // A Helper is a process that runs until its input ends, and so never outlives this one.

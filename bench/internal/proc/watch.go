@@ -1,5 +1,3 @@
-// Package proc watches a process from outside, on Linux, since asking it would
-// cost it time and memory.
 package proc
 
 import (
