@@ -1,14 +1,15 @@
 // Bench measures firn's generators side by side with other libraries and with
 // the designs that lead up to them, and records profiles of any of them.
 //
-//	go run .                                  everything, in about 15 minutes
-//	go run . -smoke                           everything, too briefly to mean much
+//	go run .                                  the whole report, in about 15 minutes
+//	go run . -smoke                           the same, too briefly to mean much
 //	go run . -run cost -only cached,bwmarrin  one question, in seconds
 //	go run -trimpath . profile -only cached   profiles and a trace
+//	go run . fleet -servers redis             a section that runs on its own
 //
-// A run writes report.md, bench.txt for benchstat and SVG plots to the folder
-// named by -out. It fails if a contender that is not a peer repeats an ID.
-// Run it with -h for the other flags.
+// The report goes to report.md, bench.txt for benchstat and SVG plots in the folder
+// named by -out. The run fails if a contender that is not a peer repeats an ID.
+// Run it with -h for the other sections and the flags.
 package main
 
 import (
@@ -18,87 +19,78 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 
-	"github.com/firn-id/firn/bench/internal/contender"
+	"github.com/firn-id/firn/bench/internal/cli"
+	"github.com/firn-id/firn/bench/internal/fleet"
+	"github.com/firn-id/firn/bench/internal/scan"
+	"github.com/firn-id/firn/bench/internal/segments"
+	"github.com/firn-id/firn/bench/internal/serve"
+	"github.com/firn-id/firn/bench/internal/tags"
 )
 
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
 
+// A standalone is a section that starts other programs. It has flags of its
+// own, and prints its tables instead of adding to the report.
+type standalone struct {
+	name, about string
+	define      func(*cli.Flags) (run func(stdout io.Writer) error)
+}
+
+var standalones = []standalone{
+	{"fleet", "starts, failovers, calls and ranges on real stores", fleet.Define},
+	{"segments", "a counter beside a ticket table and Redis INCR", segments.Define},
+	{"serve", "firn serve beside net/http and Redis", serve.Define},
+	{"tags", "firn serve with many counters, through an outage", tags.Define},
+	{"scan", "firn decode on long inputs", scan.Define},
+}
+
 // run returns the exit code: 1 for a failure and 2 for a wrong call.
 func run(args []string, stdout, stderr io.Writer) int {
-	o, err := parseOptions(args, stderr)
+	var f cli.Flags
+	act, args := choose(&f, args, stderr)
+	code, err := 2, f.Read(args)
 	if errors.Is(err, flag.ErrHelp) {
+		printHelp(&f, stderr)
 		return 0
-	} else if err != nil {
-		fmt.Fprintln(stderr, "bench:", err)
-		return 2
-	}
-	switch o.mode {
-	case modeProfile:
-		err = recordProfiles(o, stderr)
-	case modeIdleChild:
-		err = idleChild(o, stdout)
-	default:
-		err = measure(o, stdout, stderr)
+	} else if err == nil {
+		code, err = 1, act(stdout)
 	}
 	if err != nil {
 		fmt.Fprintln(stderr, "bench:", err)
-		return 1
+		return code
 	}
 	return 0
 }
 
-// A section measures one thing and adds it to the report.
-type section struct {
-	name       string
-	layout     contender.Layout // the one that most limits who can take part, unless -layout names another
-	contenders string           // unless -only names others
-	measure    func(*options, []contender.Contender, *report) error
+// choose defines the flags of what the first argument names, and returns the other arguments.
+func choose(f *cli.Flags, args []string, stderr io.Writer) (act func(stdout io.Writer) error, rest []string) {
+	o, first := &options{args: args}, ""
+	if len(args) > 0 {
+		first = args[0]
+	}
+	for _, s := range standalones {
+		if s.name == first {
+			return s.define(f), args[1:]
+		}
+	}
+	switch o.define(f, first); first {
+	case modeProfile:
+		return func(io.Writer) error { return recordProfiles(o, stderr) }, args[1:]
+	case modeIdleChild:
+		return func(stdout io.Writer) error { return idleChild(o, stdout) }, args[1:]
+	}
+	return func(stdout io.Writer) error { return measure(o, stdout, stderr) }, args
 }
 
-const (
-	steps = "mutex,cas,atomicnode,ring,shards,cached,"
-	peers = ",bwmarrin,sonyflake,xid,ulid,uuid4,uuid7"
-)
-
-var sections = []section{
-	{"rates", contender.Standard, "atomicnode,cached,local,sketch" + peers, measureRates},
-	{"cost", contender.Standard, steps + "atomicnode-ctx,cached-ctx,cached-shard,cached-noring,local,fill,pinned,per-p,swap,increment,uuid4-pool,uuid7-pool" + peers, measureCost},
-	{"latency", contender.Standard, "noop,mutex,atomicnode,cached-noring,cached,local,uuid4-pool,uuid7-pool" + peers, measureLatency},
-	{"sustained", contender.Standard, steps + "cached-128,local-128,fill-128" + peers, measureSustained},
-	{"burst", contender.Seconds, "cached,local,fill", measureBurst},
-	{"idle", contender.Standard, "atomicnode,shards,cached,bwmarrin", measureIdle},
-	{"heap", contender.Standard, "atomicnode,ring,shards,cached-noring,cached,bwmarrin,sonyflake", measureHeap},
-	{"duplicates", contender.Standard, steps + "cached-noring,cached-128,local,local-128,fill,fill-128,uuid4-pool,uuid7-pool" + peers, measureDuplicates},
-}
-
-// measure runs the sections, and writes what it has even if some of them fail.
-func measure(o *options, stdout, stderr io.Writer) error {
-	if err := os.MkdirAll(o.out, 0o777); err != nil {
-		return err
+func printHelp(f *cli.Flags, w io.Writer) {
+	const line = "  go run . %-17s %s\n"
+	fmt.Fprintf(w, "Usage:\n"+line, "[flags]", "the report: "+strings.Join(sectionNames(), ", "))
+	fmt.Fprintf(w, line, "profile [flags]", "profiles and a trace of a contender")
+	for _, s := range standalones {
+		fmt.Fprintf(w, line, s.name+" [flags]", s.about)
 	}
-	r := newReport(o)
-	var errs []error
-	for _, s := range o.sections {
-		contenders, err := o.contenders(s.contenders)
-		if err != nil {
-			return err
-		}
-		contenders, unfit := o.fitting(contenders, s.layout)
-		r.introduce(contenders)
-		start := time.Now()
-		fmt.Fprintf(stderr, "%s: ", s.name)
-		if len(contenders) == 0 {
-			errs = append(errs, fmt.Errorf("%s: no contender can follow the layout; choose others with -only", s.name))
-		} else if err := s.measure(o, contenders, r); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", s.name, err))
-			r.paragraph("**The %s section failed: %v**", s.name, err)
-		}
-		if len(unfit) > 0 {
-			r.paragraph("Left out, since they cannot follow the layout: %s.", strings.Join(unfit, ", "))
-		}
-		fmt.Fprintln(stderr, time.Since(start).Round(100*time.Millisecond))
-	}
-	return errors.Join(append(errs, r.write(stdout))...)
+	fmt.Fprint(w, "\nEach has its own -h. The flags of this one:\n")
+	f.SetOutput(w)
+	f.PrintDefaults()
 }
