@@ -36,13 +36,14 @@ type StoreClock interface {
 }
 
 // A StoreClaimer is a [Store] that can fail over to a replica which lacks the last
-// writes, and that guards against it. docs/design.md says how firn's stores do.
+// writes, and that guards against it. docs/failover.md says how firn's stores do.
 //
 // A claim is a swap that reserves something new: a worker, or a counter's numbers.
 // A store either makes a claim reach its replicas before it returns true, or fails
 // all claims for 10 s after a failover, in which time those who lost one write it
 // again by a plain swap. firn's SQL stores do both. A wrapper of one of firn's stores
-// need not have this method, if it passes on each context and key.
+// need not have this method, if it passes on each context and key. One that embeds a
+// Store hides only [StoreClock].
 type StoreClaimer interface {
 	// WithClaim returns a context under which CompareAndSwap is a claim, with the
 	// same answers. It is no second way to write, so a wrapper that embeds a store

@@ -17,7 +17,7 @@
 //     [Set.Close] once somebody else has reserved past it.
 //
 // On a [firn.StoreClaimer] the first also holds through a failover;
-// docs/guarantees.md has the terms.
+// docs/failover.md has the terms.
 //
 // [Dated] and [Daily] make dated order numbers. [Config.LeafDB] works on the
 // table of Meituan Leaf, beside running Leaf servers.

@@ -10,6 +10,14 @@
 //  3. A miss, or a write-off, is void as soon as the replica has that position.
 //  4. After kv.ReplicaPatience the replica is written off, and claims go on without it,
 //     but only while there is evidence that the server is still the primary.
+//
+// Each of these shortcuts repeats numbers, and fails the simulation:
+//
+//   - To wait for any one replica, or for none beside a synchronous one: the other is promoted.
+//   - To count only replicas that were seen connected: one was cut off before firn first looked.
+//   - To make a replica that returns prove itself: its next cut goes unnoticed.
+//   - To let a miss stand after the replica has caught up: an old blip has used up the patience.
+//   - To go on alone without evidence: the missing replica is the new primary.
 package roll
 
 import (
