@@ -1,6 +1,16 @@
 // Package idfile reads IDs from text as people have it: a list, a CSV or TSV
 // export, JSON lines or a JSON array. It works out the format and the column
 // from the start of the input and then streams, in bounded memory.
+//
+// A table is cut by commas, semicolons, tabs or bars, and may have quotes, empty
+// rows, a header and a title. A line that starts with "# " is a comment, unless it
+// is a whole row with an ID in its column. The column is the only one with numbers
+// as large as IDs or, if none has them, the one called id; that is judged from at
+// most 1,000 rows, or from what a live stream has sent within half a second.
+// MongoDB's {"$numberLong": …} counts as the number in it.
+//
+// Text is UTF-8, or UTF-16 with a byte-order mark. In another encoding, such as
+// GBK, the IDs are still read, but a header that is not ASCII cannot be named.
 package idfile
 
 import (

@@ -14,6 +14,12 @@ import (
 // A quote may open a cell, as in CSV, or be text like any other, as in most files
 // with tabs. To take the second for the first hides every row up to the next
 // quote. So a row with a quote is read both ways, and the table's shape decides.
+//
+// A reading fits if each of its rows has the table's number of cells, and an ID or a
+// missing value in the column. If both fit, the lines are taken as rows, which keeps
+// more IDs, unless other rows of the file fit only as quoted. If the quoted cell fits
+// although most of its lines fit as rows, or neither fits and the quotes would hide
+// IDs, the lines are taken as rows and the first is reported.
 
 var (
 	errOpenQuote = errors.New("a quote opens a cell and no quote ends it within the limit of 1 MiB")

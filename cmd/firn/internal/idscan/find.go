@@ -1,6 +1,11 @@
 // Package idscan finds decimal IDs in any text, by one rule: an ID is a run of
 // digits whose value is in the layout's Window, and which is no part of a
 // hexadecimal string, a float or a signed number.
+//
+// With N for the run, it takes xN, ord_N, order-N, N.json, N.1.jpg, <@N>, an N after
+// a colour code or an escape such as %20, and one padded with zeros to 19 or 20 digits.
+// It leaves 4bf9N, Nabc4, 0xN, 0.N, N.0, Ne5, any part of a longer run, and -N or +N
+// unless the sign follows a word.
 package idscan
 
 import (
