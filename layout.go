@@ -32,6 +32,11 @@ type Layout struct {
 // The other fields besides time and seq together make the worker number. An epoch
 // is Unix milliseconds, a UTC date or RFC 3339. The tick and the epoch default to
 // those of the twitter preset, which is also what an empty spec means.
+//
+// The first field is time, and seq has 1 to 32 bits. Another field's name is up to 32
+// of a-z, 0-9 and '_', a letter first. The fields take at most 64 bits, and a spec at
+// most 512 bytes. A tick is from 1us to 24h, and an epoch from 1970 to 2199; one that
+// looks like Unix seconds is refused.
 func ParseLayout(spec string) (Layout, error) {
 	s, err := layout.Parse(spec)
 	if err != nil || s == layout.Default {

@@ -4,6 +4,13 @@ package layout
 type Preset struct{ Name, Spec string }
 
 // Presets lists the layouts that other systems use, the default first.
+//
+// tsid follows Tsid.java and the README of github.com/f4b6a3/tsid-creator, with 1,024
+// nodes. yitter follows SnowWorkerM1.go and IdGeneratorOptions.cs in
+// github.com/yitter/IdGenerator, which sets no width for the time: the preset ends where
+// IDs outgrow a JavaScript number, and "yitter,time=51" goes on to the sign bit.
+// shardingsphere follows SnowflakeKeyGenerateAlgorithm.java in
+// github.com/apache/shardingsphere, on a JVM in UTC or with its pull request 38932.
 var Presets = []Preset{
 	{"twitter", "time=41,worker=10,seq=12,tick=1ms,epoch=1288834974657"},
 	{"discord", "time=42,worker=5,process=5,seq=12,tick=1ms,epoch=1420070400000"},
