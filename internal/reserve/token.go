@@ -15,6 +15,14 @@ import (
 //
 // A token is NAME.TURN.COUNT.RANDOM. The processes that share a grant number their turns
 // from 1, and each counts its writes. A release that does neither is in turn 0.
+//
+// A holder that finds another token of its grant judges it like this:
+//
+//   - Of an earlier turn, or one that it has sent: a predecessor's or a late write. It renews.
+//   - Of a later turn, once its journal entry has been taken: a successor's. It leases anew.
+//   - Of a later turn while the entry is still its own, or of its own turn and never sent: a
+//     copy's. It counts a lost write, logs the span and leases anew. It gives nothing back,
+//     since the copy may go on to the mark.
 
 // A sender makes one process's tokens for one grant, and knows them again.
 type sender struct {
