@@ -10,11 +10,12 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/firn-id/firn/cmd/firn/internal/version"
 )
 
 // A usageError is a wrong call, as opposed to a failure: exit status 2.
@@ -100,7 +101,7 @@ is a directory on this host; give --store to share one across hosts.`,
 		Example: `  firn next -n 3
   firn next | firn decode
   firn serve`,
-		Version:       version(),
+		Version:       fmt.Sprintf("%s %s %s/%s", version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -118,12 +119,4 @@ is a directory on this host; give --store to share one across hosts.`,
 		newWorkersCommand(),
 	)
 	return root
-}
-
-func version() string {
-	v := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		v = info.Main.Version
-	}
-	return fmt.Sprintf("%s %s %s/%s", v, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

@@ -2,12 +2,14 @@ package server
 
 import (
 	"net/http"
+	"runtime"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/firn-id/firn/cmd/firn/internal/server/issuer"
+	"github.com/firn-id/firn/cmd/firn/internal/version"
 	"github.com/firn-id/firn/firnprom"
 )
 
@@ -44,6 +46,10 @@ func newMetrics(cfg Config) *metrics {
 	reg := prometheus.NewRegistry()
 	reg.MustRegister(
 		m.connections, m.refused, m.errors,
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "firn_build_info", Help: "Always 1. The labels give the versions of firn and of the Go that built it.",
+			ConstLabels: prometheus.Labels{"version": version.String(), "goversion": runtime.Version()},
+		}, func() float64 { return 1 }),
 		firnprom.NewSetCollector(cfg.Counters),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)

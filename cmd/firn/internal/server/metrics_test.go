@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+
+	"github.com/firn-id/firn/cmd/firn/internal/version"
 )
 
 func TestUnknownTagsAddNoSeries(t *testing.T) {
@@ -36,6 +39,13 @@ func TestShareOfAPeriodIsReported(t *testing.T) {
 	r.get("/v1/tags/order/dated?n=9")
 	if page := r.get("/metrics").Body.String(); !strings.Contains(page, `firn_tag_dated_used_ratio{tag="order"} 1`+"\n") {
 		t.Error(page)
+	}
+}
+
+func TestVersionIsReported(t *testing.T) {
+	want := fmt.Sprintf("\nfirn_build_info{goversion=%q,version=%q} 1\n", runtime.Version(), version.String())
+	if page := newFixture(t).run().get("/metrics").Body.String(); !strings.Contains(page, want) {
+		t.Errorf("no %s in\n%s", want, page)
 	}
 }
 
