@@ -3,7 +3,7 @@ module github.com/firn-id/firn
 go 1.26.0
 
 // These are the oldest versions that work, since a program that imports firn
-// gets no older ones. .ci/newest.txt has the newest that are tested.
+// gets no older ones. A checkout uses the newest instead: see go.work.
 require (
 	github.com/anishathalye/porcupine v1.3.1
 	github.com/go-sql-driver/mysql v1.8.1

@@ -2,8 +2,8 @@
 FROM golang:1.27 AS build
 WORKDIR /src
 COPY . .
-# go.mod names the oldest libraries that work; the newest have the security fixes.
-RUN CGO_ENABLED=0 .ci/newest go build -trimpath -o /firn ./cmd/firn
+# go.mod names the oldest libraries that work; go.work gives the newest, which have the security fixes.
+RUN CGO_ENABLED=0 go build -trimpath -o /firn ./cmd/firn
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
