@@ -36,14 +36,14 @@ func TestTheCoreLinksOnlyThreeLibraries(t *testing.T) {
 // layer and from those below it. "dir/..." stands for dir and all under it.
 var layers = [][]string{
 	{"cmd/firn/...", "examples/..."},
-	{"atomicnode", "cachedgen", "firnprom", "firntest", "namespace", "segment/...", "store/...", "veil"},
+	{"atomicnode", "cachedgen", "firnprom", "firntest", "internal/leafdb", "namespace", "segment/...", "store/...", "veil"},
 	{"internal/engine/..."},
 	{"internal/claim", "internal/lend", "internal/roll"},
 	{"internal/reserve"},
 	{"internal/kv", "internal/settings"},
 	{
-		".", "clock", "ring", "internal/carry", "internal/checkup", "internal/inline", "internal/layout", "internal/names",
-		"internal/series", "internal/storeurl/...", "internal/word", "internal/workers",
+		".", "clock", "ring", "internal/carry", "internal/checkup", "internal/inline", "internal/layout", "internal/mysqlrole",
+		"internal/names", "internal/series", "internal/word", "internal/workers",
 	},
 }
 

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/firn-id/firn/internal/storeurl/mysqlurl"
+	"github.com/firn-id/firn/internal/leafdb"
 	"github.com/firn-id/firn/internal/test/spaces"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/segment"
@@ -43,7 +43,7 @@ func drawForever(url, leafTable string) (err error) {
 	ctx := context.Background()
 	cfg := segment.Config{LeafTable: leafTable, MaxStep: 20, MaxWait: time.Minute}
 	if leafTable != "" {
-		cfg.LeafDB, err = mysqlurl.Open(url)
+		cfg.LeafDB, _, err = leafdb.Open(url)
 	} else {
 		cfg.Store, err = store.Open(ctx, url)
 	}

@@ -15,8 +15,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 
-	"github.com/firn-id/firn/internal/storeurl"
 	"github.com/firn-id/firn/store/etcdstore"
+	"github.com/firn-id/firn/store/internal/storeurl"
 )
 
 func openEtcd(u *storeurl.URL, unsafe bool) (Store, error) {

@@ -3,7 +3,7 @@ package store
 import (
 	"strings"
 
-	"github.com/firn-id/firn/internal/storeurl"
+	"github.com/firn-id/firn/store/internal/storeurl"
 	"github.com/firn-id/firn/store/kubestore"
 )
 

@@ -1,8 +1,8 @@
 package store
 
 import (
-	"github.com/firn-id/firn/internal/storeurl"
 	"github.com/firn-id/firn/store/httpstore"
+	"github.com/firn-id/firn/store/internal/storeurl"
 )
 
 func openLender(u *storeurl.URL, unsafe bool) (Store, error) {

@@ -16,8 +16,8 @@ import (
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/checkup"
-	"github.com/firn-id/firn/internal/storeurl"
 	"github.com/firn-id/firn/store/internal/files"
+	"github.com/firn-id/firn/store/internal/storeurl"
 	"github.com/firn-id/firn/store/internal/volume"
 	"github.com/firn-id/firn/store/memstore"
 	"github.com/firn-id/firn/store/sqlitestore"

@@ -17,10 +17,10 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
-	"github.com/firn-id/firn/internal/storeurl"
-	"github.com/firn-id/firn/internal/storeurl/primary"
 	"github.com/firn-id/firn/store/internal/remote"
 	"github.com/firn-id/firn/store/internal/sqlkv"
+	"github.com/firn-id/firn/store/internal/storeurl"
+	"github.com/firn-id/firn/store/internal/storeurl/primary"
 	"github.com/firn-id/firn/store/pgstore"
 )
 

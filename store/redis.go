@@ -9,8 +9,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/firn-id/firn/internal/storeurl"
 	"github.com/firn-id/firn/store/internal/remote"
+	"github.com/firn-id/firn/store/internal/storeurl"
 	"github.com/firn-id/firn/store/redisstore"
 )
 

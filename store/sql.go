@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/firn-id/firn"
-	"github.com/firn-id/firn/internal/storeurl"
-	"github.com/firn-id/firn/internal/storeurl/mysqlurl"
 	"github.com/firn-id/firn/store/internal/remote"
+	"github.com/firn-id/firn/store/internal/storeurl"
+	"github.com/firn-id/firn/store/internal/storeurl/mysqlurl"
 	"github.com/firn-id/firn/store/mysqlstore"
 )
 
@@ -62,9 +62,17 @@ func (p pooled) leaveIfSilent(err error) error {
 	return err
 }
 
+type pooledMySQL struct {
+	pooled
+	unsafe bool
+}
+
+// LeafDB is for internal/leafdb alone.
+func (p pooledMySQL) LeafDB() (db *sql.DB, unsafe bool) { return p.db, p.unsafe }
+
 func openMySQL(u *storeurl.URL, unsafe bool) (Store, error) {
 	opts := mysqlstore.Options{Table: u.Take("table"), Unsafe: unsafe}
-	db, err := mysqlurl.OpenParsed(u, opts.Table)
+	db, err := mysqlurl.Open(u, opts.Table)
 	if err != nil {
 		return nil, err
 	}
@@ -73,5 +81,5 @@ func openMySQL(u *storeurl.URL, unsafe bool) (Store, error) {
 		db.Close()
 		return nil, storeurl.Bad("%w", err)
 	}
-	return newPooled(s, db), nil
+	return pooledMySQL{newPooled(s, db), unsafe}, nil
 }

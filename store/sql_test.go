@@ -9,7 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/firn-id/firn/internal/storeurl"
+	"github.com/firn-id/firn/store/internal/storeurl"
 )
 
 func parsePostgres(t *testing.T, url string) *pgx.ConnConfig {

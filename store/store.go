@@ -31,8 +31,8 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/internal/checkup"
 	"github.com/firn-id/firn/internal/kv"
-	"github.com/firn-id/firn/internal/storeurl"
 	"github.com/firn-id/firn/store/internal/remote"
+	"github.com/firn-id/firn/store/internal/storeurl"
 )
 
 // ErrBadURL is wrapped by the error for a URL that is malformed, whatever the

@@ -16,8 +16,8 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/firn-id/firn/internal/storeurl"
 	"github.com/firn-id/firn/store/internal/remote"
+	"github.com/firn-id/firn/store/internal/storeurl"
 	"github.com/firn-id/firn/store/zkstore"
 )
 

@@ -19,8 +19,8 @@ import (
 	"time"
 
 	"github.com/firn-id/firn/internal/lend"
-	"github.com/firn-id/firn/internal/storeurl"
 	"github.com/firn-id/firn/store/internal/remote"
+	"github.com/firn-id/firn/store/internal/storeurl"
 )
 
 const (

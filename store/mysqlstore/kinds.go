@@ -6,7 +6,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/firn-id/firn/internal/checkup"
-	"github.com/firn-id/firn/internal/storeurl/mysqlrole"
+	"github.com/firn-id/firn/internal/mysqlrole"
 	"github.com/firn-id/firn/store/internal/remote"
 	"github.com/firn-id/firn/store/internal/sqlkv"
 )

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/firn-id/firn"
-	"github.com/firn-id/firn/internal/storeurl/mysqlrole"
+	"github.com/firn-id/firn/internal/mysqlrole"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/store/internal/remote"
 	"github.com/firn-id/firn/store/internal/trial"

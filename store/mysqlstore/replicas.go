@@ -8,8 +8,8 @@ import (
 	"strconv"
 
 	"github.com/firn-id/firn/internal/checkup"
+	"github.com/firn-id/firn/internal/mysqlrole"
 	"github.com/firn-id/firn/internal/roll"
-	"github.com/firn-id/firn/internal/storeurl/mysqlrole"
 	"github.com/firn-id/firn/store/internal/remote"
 	"github.com/firn-id/firn/store/internal/sqlkv"
 )

@@ -16,7 +16,7 @@ import (
 
 	"github.com/firn-id/firn/internal/checkup"
 	"github.com/firn-id/firn/internal/kv"
-	"github.com/firn-id/firn/internal/storeurl/mysqlrole"
+	"github.com/firn-id/firn/internal/mysqlrole"
 )
 
 // A Leaf keeps counters in Meituan Leaf's table. Leaf adds to max_id and

@@ -15,8 +15,8 @@ import (
 	"github.com/firn-id/firn/internal/checkup"
 	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/roll"
-	"github.com/firn-id/firn/internal/storeurl/primary"
 	"github.com/firn-id/firn/store/internal/remote"
+	"github.com/firn-id/firn/store/internal/storeurl/primary"
 )
 
 const none = -1

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"io"
 	"log/slog"
@@ -11,8 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/firn-id/firn/internal/storeurl"
-	"github.com/firn-id/firn/internal/storeurl/mysqlurl"
+	"github.com/firn-id/firn/internal/leafdb"
 	"github.com/firn-id/firn/segment"
 	"github.com/firn-id/firn/store"
 )
@@ -55,14 +53,13 @@ func (f *counterFlags) open(cmd *cobra.Command, where *storeFlags, cfg segment.C
 		if !strings.HasPrefix(strings.ToLower(where.url), "mysql://") {
 			return c, usagef("--leaf-table needs --store mysql://USER:PASSWORD@HOST/DATABASE")
 		}
-		db, unsafe, err := openLeaf(where.url)
+		db, unsafe, err := leafdb.Open(where.url)
 		if errors.Is(err, store.ErrBadURL) {
 			err = usageError{err}
 		}
 		if err != nil {
 			return c, err
 		}
-		db.SetMaxOpenConns(8)
 		cfg.LeafUnsafe = unsafe
 		cfg.Store, cfg.Namespace, cfg.LeafDB, cfg.LeafTable, c.connection = nil, "", db, f.leafTable, db
 	case cmd.Flags().Changed("leaf-table"):
@@ -83,18 +80,6 @@ func (f *counterFlags) open(cmd *cobra.Command, where *storeFlags, cfg segment.C
 		c.connection.Close()
 	}
 	return c, asUsage(err)
-}
-
-// openLeaf also returns whether the URL accepts the risks of its server.
-func openLeaf(url string) (db *sql.DB, unsafe bool, err error) {
-	u, err := storeurl.Parse(url)
-	if err == nil {
-		unsafe, err = u.TakeBool("unsafe")
-	}
-	if err == nil {
-		db, err = mysqlurl.Open(url)
-	}
-	return db, unsafe, err
 }
 
 // asUsage makes an argument that package segment refused a wrong call.

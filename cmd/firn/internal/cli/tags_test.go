@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/firn-id/firn/internal/storeurl/mysqlurl"
+	"github.com/firn-id/firn/internal/leafdb"
 	"github.com/firn-id/firn/internal/test/testserver"
 )
 
@@ -99,7 +99,7 @@ func TestTagsSideBySideLeaveNoGap(t *testing.T) {
 
 func TestTagsOnLeafTable(t *testing.T) {
 	url := testserver.Start(t, testserver.MySQL).URL()
-	db, err := mysqlurl.Open(url)
+	db, _, err := leafdb.Open(url)
 	if err != nil {
 		t.Fatal(err)
 	}

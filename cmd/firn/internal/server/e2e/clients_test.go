@@ -12,7 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/firn-id/firn"
-	"github.com/firn-id/firn/internal/storeurl/mysqlurl"
+	"github.com/firn-id/firn/internal/leafdb"
 	"github.com/firn-id/firn/internal/test/servetest"
 	"github.com/firn-id/firn/internal/test/testserver"
 )
@@ -124,7 +124,7 @@ func TestGoRedis(t *testing.T) {
 
 func TestLeafsClientsOnLeafsTable(t *testing.T) {
 	url := testserver.StartWith(t, testserver.MySQL, testserver.Options{Password: secret}).URL()
-	db, err := mysqlurl.Open(url)
+	db, _, err := leafdb.Open(url)
 	check(t, err)
 	defer db.Close()
 	_, err = db.Exec(`CREATE TABLE leaf_alloc (biz_tag VARCHAR(128) PRIMARY KEY, max_id BIGINT, step INT,

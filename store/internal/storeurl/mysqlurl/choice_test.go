@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/firn-id/firn/internal/storeurl/mysqlrole"
+	"github.com/firn-id/firn/internal/mysqlrole"
 )
 
 // Each step is a host, a or b, and its role. "+" wants it admitted and "-" refused;

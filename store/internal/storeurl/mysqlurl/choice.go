@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/firn-id/firn/internal/storeurl/mysqlrole"
+	"github.com/firn-id/firn/internal/mysqlrole"
 )
 
 // A choice decides which of several hosts a process may write to. That a host takes

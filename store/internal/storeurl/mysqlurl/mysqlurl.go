@@ -8,27 +8,14 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/firn-id/firn/internal/storeurl"
-	"github.com/firn-id/firn/internal/storeurl/primary"
+	"github.com/firn-id/firn/store/internal/storeurl"
+	"github.com/firn-id/firn/store/internal/storeurl/primary"
 )
 
-// Open returns a pool whose sessions have autocommit on. It touches no server,
-// and ignores the parameters that only the store takes.
-func Open(url string) (*sql.DB, error) {
-	u, err := storeurl.Parse(url)
-	if err != nil {
-		return nil, err
-	}
-	if u.Scheme != "mysql" {
-		return nil, storeurl.Bad("use mysql://user:password@host:port/database")
-	}
-	u.Take("unsafe")
-	return OpenParsed(u, u.Take("table"))
-}
-
-// OpenParsed is like Open, for a store with that table. Parameters that it does not know
-// go to the driver, which sets those that it does not know either as session variables.
-func OpenParsed(u *storeurl.URL, table string) (*sql.DB, error) {
+// Open returns a pool whose sessions have autocommit on, for a store with that table. It
+// touches no server. Parameters that it does not know go to the driver, which sets those
+// that it does not know either as session variables.
+func Open(u *storeurl.URL, table string) (*sql.DB, error) {
 	network := "tcp"
 	addrs, err := u.Addrs(3306)
 	if u.Has("socket") {

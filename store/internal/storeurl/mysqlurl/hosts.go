@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/firn-id/firn/internal/storeurl/mysqlrole"
-	"github.com/firn-id/firn/internal/storeurl/primary"
+	"github.com/firn-id/firn/internal/mysqlrole"
+	"github.com/firn-id/firn/store/internal/storeurl/primary"
 )
 
 const (
