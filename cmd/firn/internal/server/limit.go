@@ -1,11 +1,9 @@
 package server
 
 import (
-	"errors"
 	"log/slog"
 	"net"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -65,14 +63,6 @@ func (c *countedConn) Close() error {
 		<-c.listener.slots
 	})
 	return c.Conn.Close()
-}
-
-// SyscallConn lets package resp read with fewer system calls.
-func (c *countedConn) SyscallConn() (syscall.RawConn, error) {
-	if tcp, ok := c.Conn.(*net.TCPConn); ok {
-		return tcp.SyscallConn()
-	}
-	return nil, errors.ErrUnsupported
 }
 
 // CloseWrite lets both protocols get an error across before they hang up.
