@@ -18,17 +18,9 @@ import (
 // attempts is how often one write is tried before its error is passed on.
 const attempts = 4
 
-// spaceFormat is that of a namespace's record, also in a journal.
+// spaceFormat is that of a namespace's record, also in a journal. Version 1 is the same,
+// but its layout cannot have a caller's field.
 var spaceFormat = kv.Format{Version: 2, Remedy: format.Remedy}
-
-// spaceVersion returns the oldest version that can hold a layout. Version 2 adds
-// the caller's field, which a reader of version 1 would take for damage.
-func spaceVersion(spec *layout.Spec) int {
-	if spec.Caller.Bits > 0 {
-		return 2
-	}
-	return 1
-}
 
 // A spaceRecord is what the store keeps for a namespace.
 type spaceRecord struct {
@@ -107,7 +99,7 @@ func settle(ctx context.Context, c *kv.Client, name, prefix string, change func(
 		}
 		created = s.raw == nil
 		data := encode(&spaceRecord{
-			Version: spaceVersion(s.Layout), Layout: s.Layout.String(), Pool: s.Pool.String(), Floor: &s.Floor,
+			Version: spaceFormat.Version, Layout: s.Layout.String(), Pool: s.Pool.String(), Floor: &s.Floor,
 			Holder: ThisProcess(settings.Hostname()), Written: time.Now().UTC(), Token: randomName(),
 		})
 		var swapped bool
