@@ -51,11 +51,6 @@ func (g *Grant) lossOf(r *Record) loss {
 		return lostGrant
 	case *r.Mark >= least && g.strangersFrom(r) >= least:
 		return noLoss
-	case *r.Mark >= least && r.From == 0: // an older release's, which claims only what its clock shows free
-		if g.released || r.Written.Add(clockSlack).UnixNano() >= g.space.timeOf(least) {
-			return noLoss
-		}
-		return overlap
 	case *r.Mark <= g.from, g.precedes(r):
 		return lostGrant
 	case g.strangersFrom(r) >= g.issuedEnd(), r.Idle.From <= g.from && g.issuedEnd() <= r.Idle.To:
@@ -96,10 +91,11 @@ func (s *settledMark) note(acknowledged uint64) {
 }
 
 // precedes reports whether r is that of an earlier holder, whose give-back was lost.
-// If it is not, its holder will find the grant's record, and report that.
+// If it is not, its holder will find the grant's record, and report that. A record
+// that does not say where its holder began may be a successor's.
 func (g *Grant) precedes(r *Record) bool {
 	claimed := time.Unix(0, g.space.timeOf(g.from)).Add(g.space.Layout.Tick)
-	return !r.Released && r.From <= g.from && r.Written.Before(claimed.Add(clockSlack))
+	return !r.Released && r.From != 0 && r.From <= g.from && r.Written.Before(claimed.Add(clockSlack))
 }
 
 // issuedEnd returns a position from which on the grant has issued nothing.

@@ -2,6 +2,7 @@ package reserve
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -52,6 +53,26 @@ func TestAnOverlapStartsWithTheFirstStranger(t *testing.T) {
 		c, _ := holdOn(t, promoted, "c")
 		if r := c.records()[0]; g.lossOf(r) != overlap || g.strangersFrom(r) > between.from {
 			t.Errorf("the loss is of kind %d from %d, want an overlap from %d", g.lossOf(r), g.strangersFrom(r), between.from)
+		}
+	})
+}
+
+// Its holder may have taken the worker at the grant's mark, however early it wrote.
+func TestARecordWithoutFromIsNotWrittenOver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newProcess(t, memstore.New(), 0)
+		g := p.acquire()
+		mark := g.Mark() + 1000
+		theirs := encode(&Record{Version: 1, Mark: &mark, Written: time.Now(), Token: "other.1"})
+		if ok, err := p.store.CompareAndSwap(t.Context(), p.space.workerKey(0), p.records()[0].raw, theirs); !ok {
+			t.Fatal(err)
+		}
+		time.Sleep(time.Second)
+		if err := p.renew(g); !errors.Is(err, ErrTaken) || *p.records()[0].Mark != mark {
+			t.Errorf("Renew = %v, and left %s", err, p.records()[0].raw)
+		}
+		if next := p.acquire(); next.Start != mark {
+			t.Errorf("the next grant starts at %d, want %d", next.Start, mark)
 		}
 	})
 }
