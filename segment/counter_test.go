@@ -407,11 +407,11 @@ func TestStoreThatLosesWrites(t *testing.T) {
 	})
 	bubble(t, "a day's record is gone", func(t *testing.T) {
 		store := &swappableStore{memstore.New()}
-		d := daily(t, newSet(t, segment.Config{Store: store, Reserve: -1}, segment.Tag{Name: "t"}), segment.DailyFormat{})
-		wantDated(t, d, "20000101000001")
+		d := dated(t, newSet(t, segment.Config{Store: store, Reserve: -1}, segment.Tag{Name: "t"}), byDay)
+		wantText(t, d, "20000101000001")
 		synctest.Wait()
 		store.Store = memstore.New()
-		wantDated(t, d, "20000101000002")
+		wantText(t, d, "20000101000002")
 	})
 	bubble(t, "gone, then created again", func(t *testing.T) {
 		_, set, c := start(t)

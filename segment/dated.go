@@ -32,8 +32,8 @@ type Dated struct {
 
 	mu sync.Mutex
 	// Under mu:
-	format   *table.Format // a Daily's has only the pattern
-	reread   time.Time     // when the format was last read for a greater width
+	format   *table.Format
+	reread   time.Time // when the format was last read for a greater width
 	now      *openPeriod
 	stale    bool      // now has to be opened again
 	prepared time.Time // when the period after now was last told of the load
@@ -158,7 +158,7 @@ func (d *Dated) draw(ctx context.Context, dst []int64) (*openPeriod, error) {
 func (d *Dated) rereadDue() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	due := d.format.Pattern != "" && time.Since(d.reread) >= crew.ListInterval
+	due := time.Since(d.reread) >= crew.ListInterval
 	if due {
 		d.reread = time.Now()
 	}

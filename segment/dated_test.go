@@ -1,7 +1,6 @@
 package segment_test
 
 import (
-	"fmt"
 	"log/slog"
 	"strings"
 	"sync"
@@ -16,10 +15,22 @@ import (
 	"github.com/firn-id/firn/store/memstore"
 )
 
+const byDay = "{yyyyMMdd}{6}"
+
 // dated sets the format of "t", in UTC, and opens it.
 func dated(t *testing.T, set *segment.Set, pattern string) *segment.Dated {
 	t.Helper()
-	must(t, set.SetFormat(t.Context(), "t", pattern, ""))
+	return datedIn(t, set, pattern, "")
+}
+
+func datedIn(t *testing.T, set *segment.Set, pattern, zone string) *segment.Dated {
+	t.Helper()
+	must(t, set.SetFormat(t.Context(), "t", pattern, zone))
+	return openDated(t, set)
+}
+
+func openDated(t *testing.T, set *segment.Set) *segment.Dated {
+	t.Helper()
 	d, err := set.Dated(t.Context(), "t")
 	must(t, err)
 	return d
@@ -100,15 +111,6 @@ func TestOnlyTheWidthGrows(t *testing.T) {
 	})
 }
 
-func TestDailyAllowsForEveryWidthOfAFormat(t *testing.T) {
-	for _, pattern := range []string{"SO-{yyyyddMM}{5}", "SO-{yyyyddMM}{7}"} {
-		set := newSet(t, segment.Config{Store: memstore.New()}, segment.Tag{Name: "t"})
-		must(t, set.SetFormat(t.Context(), "t", pattern, ""))
-		_, err := set.Daily(t.Context(), "t", segment.DailyFormat{Prefix: "SO-", Width: 6})
-		wantError(t, err, segment.ErrInvalid, "could repeat")
-	}
-}
-
 func TestOneOfTwoRacingFormatsWins(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := &spyStore{Store: memstore.New()}
@@ -145,48 +147,6 @@ func TestALostFormatIsKnownByItsPeriods(t *testing.T) {
 	})
 }
 
-// Whichever comes first, a Daily and a format that are both accepted share no text.
-func TestDailyBesideDated(t *testing.T) {
-	dates := []string{"{yyyyMMdd}", "{yyyyddMM}", "{yyyyMM}", "{yyyyMM}01", "{yyyy}0102", "20{yyMMdd}", "20{yyddMM}", "{yyyyMMdd}0", "{yyyyMMdd}-", "{yyyy-MM}-"}
-	accepted := 0
-	for i := range 4 * len(dates) {
-		pattern, dailyFirst := fmt.Sprintf("%s{%d}", dates[i/4], 2+i%2), i%4 < 2
-		synctest.Test(t, func(t *testing.T) {
-			set := freshSet(t)
-			var formatErr error
-			if !dailyFirst {
-				formatErr = set.SetFormat(t.Context(), "t", pattern, "")
-			}
-			a, dailyErr := set.Daily(t.Context(), "t", segment.DailyFormat{Width: 2})
-			if synctest.Wait(); dailyFirst {
-				formatErr = set.SetFormat(t.Context(), "t", pattern, "")
-			}
-			if formatErr != nil || dailyErr != nil {
-				if strings.HasPrefix(pattern, "{yyyyMMdd}{") || strings.HasPrefix(pattern, "{yyyyMMdd}-") {
-					t.Errorf("%s: %v, %v", pattern, formatErr, dailyErr)
-				}
-				return
-			}
-			accepted++
-			b, seen := dated(t, set, pattern), map[string]bool{}
-			turns := []func() (string, error){a.Next, b.Next, a.Next}
-			for day := range 34 {
-				for _, next := range turns[day/31:][:2] { // in February the other goes first
-					text, err := next()
-					if must(t, err); seen[text] {
-						t.Fatalf("%s: %s came twice", pattern, text)
-					}
-					seen[text] = true
-				}
-				time.Sleep(24 * time.Hour)
-			}
-		})
-	}
-	if accepted == 0 {
-		t.Error("no pair was accepted")
-	}
-}
-
 func TestTwoDigitYearsEndWithTheCentury(t *testing.T) {
 	var clock wallClock
 	clock.set(t, "2099-12-31T23:59:59Z")
@@ -211,7 +171,7 @@ func TestTheDateFollowsTheZone(t *testing.T) {
 			clock.set(t, from)
 			zone, err := time.LoadLocation(zoneName)
 			must(t, err)
-			d := daily(t, newSet(t, segment.Config{Store: memstore.New(), Clock: clock.now}, segment.Tag{Name: "t"}), segment.DailyFormat{Location: zone})
+			d := datedIn(t, newSet(t, segment.Config{Store: memstore.New(), Clock: clock.now}, segment.Tag{Name: "t"}), byDay, zoneName)
 			for range 4 * 48 {
 				if text, err := d.Next(); err != nil || text[:8] != clock.now().In(zone).Format("20060102") {
 					t.Fatalf("%s, %v at %v", text, err, clock.now().In(zone))
@@ -246,7 +206,8 @@ func TestRaisePeriod(t *testing.T) {
 		set := newSet(t, segment.Config{Store: memstore.New()}, segment.Tag{Name: "t", Next: 9000, Offset: 2, Increment: 2}, segment.Tag{Name: "t2"})
 		raise := func(period string, next int64) error { return set.RaisePeriod(t.Context(), "t", period, next) }
 		wantError(t, raise("200001", 5), segment.ErrInvalid, "no format")
-		wantError(t, raise("20000101", 20000101000124), segment.ErrInvalid, "counter alone")
+		wantError(t, raise("20000101", 5), segment.ErrInvalid, "no format")
+		must(t, set.SetFormat(t.Context(), "t2", byDay, ""))
 		must(t, set.RaisePeriod(t.Context(), "t2", "20000101", 5))
 		must(t, set.SetFormat(t.Context(), "t", "{yyyyMM}{4}", ""))
 		for period, want := range map[string]string{"": "such as", "200013": "such as", "../../": "such as", "20000101": "by the month"} {
@@ -300,9 +261,8 @@ func TestPastPeriodsLeaveMemory(t *testing.T) {
 		var clock wallClock
 		clock.set(t, "2026-01-01T12:00:00Z")
 		set := newSet(t, segment.Config{Store: memstore.New(), Clock: clock.now}, segment.Tag{Name: "t"})
-		idle := daily(t, set, segment.DailyFormat{})
-		wantDated(t, idle, "20260101000001")
-		d := dated(t, set, "{yyyyMMdd}{6}")
+		d := dated(t, set, byDay)
+		wantText(t, d, "20260101000001")
 		for range 30 {
 			clock.unix.Add(24 * 60 * 60)
 			wantText(t, d, clock.now().UTC().Format("20060102")+"000001")
@@ -312,7 +272,7 @@ func TestPastPeriodsLeaveMemory(t *testing.T) {
 			t.Errorf("%d counters, %+v, %+v", open, st, st[0].Dated)
 		}
 		clock.set(t, "2026-01-01T12:00:00Z")
-		wantDated(t, idle, "20260101000017")
+		wantText(t, d, "20260101000017")
 	})
 }
 

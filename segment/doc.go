@@ -19,6 +19,6 @@
 // On a [firn.StoreClaimer] the first also holds through a failover;
 // docs/guarantees.md has the terms.
 //
-// [Dated] and [Daily] make dated order numbers. [Config.LeafDB] works on the
+// [Dated] makes dated order numbers. [Config.LeafDB] works on the
 // table of Meituan Leaf, beside running Leaf servers.
 package segment

@@ -65,7 +65,7 @@ func ExampleTag_twoSites() {
 	// [2 4 6] <nil>
 }
 
-func ExampleSet_Daily() {
+func ExampleSet_Dated() {
 	ctx := context.Background()
 	clock := func() time.Time { return time.Date(2026, 12, 24, 17, 0, 0, 0, time.UTC) }
 	set, err := segment.New(ctx, segment.Config{Store: memstore.New(), Clock: clock})
@@ -77,8 +77,10 @@ func ExampleSet_Daily() {
 		log.Fatal(err)
 	}
 
-	beijing := time.FixedZone("CST", 8*60*60)
-	orders, err := set.Daily(ctx, "order", segment.DailyFormat{Prefix: "SO-", Location: beijing, Width: 6})
+	if err := set.SetFormat(ctx, "order", "SO-{yyyyMMdd}{6}", "Asia/Shanghai"); err != nil {
+		log.Fatal(err)
+	}
+	orders, err := set.Dated(ctx, "order")
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -77,7 +77,8 @@ func (f *failoverRun) fail(err error) {
 
 func (f *failoverRun) run(t *testing.T, r *rand.Rand, failovers int) {
 	f.cluster, f.over, f.clock = replicated.NewWith(f.guard, 1+r.IntN(2)), make(chan struct{}), -upTo(r, 20)
-	newSet(t, segment.Config{Store: f.cluster.Connect(replicated.Next, 0)}, segment.Tag{Name: "old", Step: 3, Increment: 2})
+	operator := newSet(t, segment.Config{Store: f.cluster.Connect(replicated.Next, 0)}, segment.Tag{Name: "old", Step: 3, Increment: 2})
+	must(t, operator.SetFormat(t.Context(), "old", byDay, ""))
 	var stopped time.Time
 	var delay time.Duration
 	seen := f.guard != replicated.Grace
@@ -219,7 +220,7 @@ func (f *failoverRun) exempt(l *life) time.Time {
 // drawOne returns the first of so many numbers in a row.
 func drawOne(ctx context.Context, set *segment.Set, what int, row int64) (number, error) {
 	if what == 2 {
-		d, err := set.Daily(ctx, "old", segment.DailyFormat{})
+		d, err := set.Dated(ctx, "old")
 		if err != nil {
 			return number{}, err
 		}

@@ -120,9 +120,10 @@ func TestALostReservationIsPutBack(t *testing.T) {
 	bubble(t, "the first record of a day", func(t *testing.T) {
 		s := newSite(t, replicated.Grace)
 		a := s.start()
-		s.lose(0, func() { wantDated(t, daily(t, a.Set, segment.DailyFormat{}), "20000101000001") })
+		must(t, a.SetFormat(t.Context(), "t", byDay, ""))
+		s.lose(0, func() { wantText(t, openDated(t, a.Set), "20000101000001") })
 		b := s.startWith(segment.Config{MaxWait: time.Minute})
-		wantDated(t, daily(t, b.Set, segment.DailyFormat{}), "20000101000011")
+		wantText(t, openDated(t, b.Set), "20000101000011")
 		s.wantLost(a, 1, 0)
 		s.draw(a, 1) // the tag's own counter shares the entry
 		s.wantLost(a, 1, 0)

@@ -24,7 +24,8 @@ import (
 //
 // A format is set once. It can be set again with another width, and the greater one
 // stays; running processes take it up when theirs is nearly used up. Any other change is
-// [ErrInvalid], and so is a format that could repeat the numbers of the tag's [Daily].
+// [ErrInvalid], and so is a first format that could repeat numbers of the periods that the
+// tag has already.
 //
 // On a [firn.StoreClaimer] it waits, as long as ctx allows, for a replica or for the
 // end of a failover's grace. It does not work on Leaf's table.
@@ -82,45 +83,37 @@ func errSetAlready(f *table.Format) error {
 		"only the width can grow; for anything else create a new tag, with other literal text", f.Tag, f)
 }
 
-// formatNote starts the description in the record of a period that a format has made.
-// Unlike a new field, a description outlives the writes of an older firn.
+// formatNote starts the description in the record of a period.
 const formatNote = "in the format "
 
-// withFormatNote returns tag as a new period's record has it. f is nil, or a Daily's,
-// if the tag has no format.
+// withFormatNote returns tag as a new period's record has it.
 func withFormatNote(tag table.Tag, f *table.Format) table.Tag {
-	if f != nil && f.Pattern != "" {
-		tag.Description = formatNote + f.Pattern
-	}
+	tag.Description = formatNote + f.Pattern
 	return tag
 }
 
-// checkFirstFormat holds a tag's first format against the periods that it has already.
-// They are a Daily's, or those of a format that the store has lost or has just been given.
+// checkFirstFormat holds a tag's first format against the periods that it has already,
+// as when the store has lost its format. Days that name none were numbered as some
+// literal text, yyyyMMdd and the counter.
 func (s *Set) checkFirstFormat(ctx context.Context, f *table.Format) error {
 	rows, err := s.periodRows(ctx, f.Tag)
 	if err != nil {
 		return err
 	}
-	var used string // the latest period
-	var lost bool
-	for id, r := range rows {
-		used = max(used, id.Day)
+	var named bool
+	for _, r := range rows {
 		text, noted := strings.CutPrefix(r.Description, formatNote)
 		if former, err := pattern.Parse(text); noted && err == nil {
-			if lost = true; !f.Parsed.Covers(former) {
+			if named = true; !f.Parsed.Covers(former) {
 				return table.Invalidf("tag %q has numbers in the format %q, and another could repeat them: set that one again, or create a new tag with other literal text", f.Tag, text)
 			}
 		}
 	}
-	switch {
-	case lost || used == "":
-	case pattern.UnitOf(used) != f.Parsed.Unit():
-		return table.Invalidf("tag %q has numbers by the %v (%s), and those by the %v could repeat them: use a pattern by the %[2]v, or a new tag with other literal text",
-			f.Tag, pattern.UnitOf(used), used, f.Parsed.Unit())
-	case f.Parsed.MimicsDaily():
-		return table.Invalidf("tag %q has numbers from Daily (%s), and %q could repeat one of another day: end it with {yyyyMMdd} and the width, or use a new tag with other literal text",
-			f.Tag, used, f.Pattern)
+	for id := range rows {
+		if !named && (pattern.UnitOf(id.Day) != pattern.ByDay || !f.Parsed.EndsInDayAndCounter()) {
+			return table.Invalidf("tag %q has numbers of %s in a format that is not stored, and %q could repeat them: "+
+				"for days use their prefix, {yyyyMMdd} and the width, or else create a new tag with other literal text", f.Tag, id.Day, f.Pattern)
+		}
 	}
 	return nil
 }

@@ -163,7 +163,7 @@ func TestLeafTable(t *testing.T) {
 		}
 		set := newSet(t, leaf)
 		wantError(t, set.Create(t.Context(), segment.Tag{Name: "odd", Increment: 2}), segment.ErrInvalid, "increment")
-		_, err := set.Daily(t.Context(), "back", segment.DailyFormat{})
+		_, err := set.Dated(t.Context(), "back")
 		wantError(t, err, segment.ErrInvalid, "Store")
 	})
 }

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/firn-id/firn/internal/kv"
@@ -66,8 +64,8 @@ func (s *Set) periodRows(ctx context.Context, name string) (map[table.RowID]tabl
 
 // RaisePeriod is [Set.Raise] for one period of a tag's dated numbers, named as in
 // [Period]. It creates the period's record if there is none. next is the counter alone:
-// 124 to go on after "SO-20261225000123". The period must be of the format's kind, or a
-// day if the tag has no format.
+// 124 to go on after "SO-20261225000123". The tag must have a format, and the period
+// must be of its kind.
 func (s *Set) RaisePeriod(ctx context.Context, name, period string, next int64) error {
 	store, err := s.datedTable()
 	switch {
@@ -80,18 +78,16 @@ func (s *Set) RaisePeriod(ctx context.Context, name, period string, next int64) 
 	}
 	tag, f, err := s.lookUpFormat(ctx, store, name)
 	// A raise cannot be undone, so one that would end the period by mistake is refused.
-	switch digits := strconv.FormatInt(next, 10); {
+	switch {
 	case err != nil:
 		return err
-	case f == nil && pattern.UnitOf(period) != pattern.ByDay:
+	case f == nil:
 		return table.Invalidf("tag %q has no format by the %v: first set it with 'firn tags format'", name, pattern.UnitOf(period))
-	case f != nil && pattern.UnitOf(period) != f.Parsed.Unit():
+	case pattern.UnitOf(period) != f.Parsed.Unit():
 		return table.Invalidf("tag %q counts by the %v, and %s is a %v: use a period such as %s",
 			name, f.Parsed.Unit(), period, pattern.UnitOf(period), "20261225"[:f.Parsed.Unit()])
-	case f != nil && next > f.Parsed.Limit():
+	case next > f.Parsed.Limit():
 		return table.Invalidf("%d is too wide for the format %v: give the counter alone, without the date, or first set a greater width", next, f)
-	case f == nil && len(digits) > len(period) && strings.HasPrefix(digits, period):
-		return table.Invalidf("%d starts with the date: give the counter alone", next)
 	}
 	tag = withFormatNote(tag, f)
 	tag.Next = 1

@@ -75,6 +75,11 @@ func (s *simulation) run(ctx context.Context) (int, error) {
 	if err := operator.Create(ctx, s.tag); err != nil {
 		return 0, err
 	}
+	if !s.tokenless {
+		if err := operator.SetFormat(ctx, s.tag.Name, byDay, ""); err != nil {
+			return 0, err
+		}
+	}
 
 	var wg sync.WaitGroup
 	for range 2 + r.IntN(3) {
@@ -219,7 +224,7 @@ func (s *simulation) draw(ctx context.Context, r *rand.Rand, set *segment.Set, f
 }
 
 func (s *simulation) drawDated(ctx context.Context, set *segment.Set) error {
-	d, err := set.Daily(ctx, s.tag.Name, segment.DailyFormat{})
+	d, err := set.Dated(ctx, s.tag.Name)
 	if err != nil {
 		return err
 	}

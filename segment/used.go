@@ -33,9 +33,8 @@ func (c *Counter) noteUse(r *table.Row) {
 }
 
 // NearlyUsedUp returns the tags and present periods in the store that have 80% of their
-// numbers reserved, the fullest first. Each entry has only Tag, Period and Used. The store
-// does not know the width of a [Daily], so a period counts only if its tag has a format.
-// If some records cannot be read, it returns what the others show with an error.
+// numbers reserved, the fullest first. Each entry has only Tag, Period and Used. If some
+// records cannot be read, it returns what the others show with an error.
 func (s *Set) NearlyUsedUp(ctx context.Context) ([]Stats, error) {
 	var found []Stats
 	note := func(id table.RowID, next, limit int64) {

@@ -120,8 +120,6 @@ func (s setup) commandBeforeFailover(firn servetest.Binary) mishap {
 	const count = 100
 	return func(t *testing.T) *fleet {
 		at := s.start(t)
-		_, err := firn.Run("tags", "format", tag, "{yyyy}-{6}", "--store", at.role.URL)
-		must(t, err)
 		must(t, at.group.Sync())
 
 		at.link.Cut()

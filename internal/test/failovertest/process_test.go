@@ -223,11 +223,11 @@ func (r role) drawNumbers(ctx context.Context, s firn.Store, sort sort) error {
 	defer set.Close()
 	name := cmp.Or(r.Tag, tag)
 	if sort == dated {
-		daily, err := set.Daily(ctx, name, segment.DailyFormat{})
+		days, err := set.Dated(ctx, name)
 		if err != nil {
 			return err
 		}
-		return r.repeat(ctx, func() error { return show(ctx, sort, name, daily.NextContext) })
+		return r.repeat(ctx, func() error { return show(ctx, sort, name, days.NextContext) })
 	}
 	counter, err := set.Counter(ctx, name)
 	if err != nil {
@@ -253,11 +253,11 @@ func (r role) drawTagged(ctx context.Context, s firn.Store, _ sort) error {
 		if err != nil || n >= manyDated {
 			return err
 		}
-		daily, err := set.Daily(ctx, name, segment.DailyFormat{})
+		days, err := set.Dated(ctx, name)
 		if err != nil {
 			return err
 		}
-		return show(ctx, tagged, name, daily.NextContext)
+		return show(ctx, tagged, name, days.NextContext)
 	}
 	return r.repeat(ctx, func() error {
 		var wg sync.WaitGroup

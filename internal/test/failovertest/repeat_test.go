@@ -129,7 +129,7 @@ func createTag(t *testing.T, url string, tags ...segment.Tag) {
 	createTagIn(t, url, tinyLayout, tags...)
 }
 
-// createTagIn first creates the namespace.
+// createTagIn first creates the namespace. Each tag gets a format by the day.
 func createTagIn(t *testing.T, url, layout string, tags ...segment.Tag) {
 	must(t, spaces.Init(url, layout))
 	s, err := store.Open(t.Context(), url)
@@ -140,6 +140,7 @@ func createTagIn(t *testing.T, url, layout string, tags ...segment.Tag) {
 	defer set.Close()
 	for _, tag := range tags {
 		must(t, set.Create(t.Context(), tag))
+		must(t, set.SetFormat(t.Context(), tag.Name, "{yyyyMMdd}{6}", ""))
 	}
 }
 

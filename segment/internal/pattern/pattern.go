@@ -15,8 +15,7 @@ import (
 
 const (
 	maxPattern = 128
-	// MaxLiteral is the most bytes of literal text.
-	MaxLiteral = 64
+	maxLiteral = 64 // bytes
 	// MaxWidth is the most digits of a counter.
 	MaxWidth = 18
 )
@@ -57,13 +56,6 @@ func literal(text string) (p Pattern) {
 	return p
 }
 
-func counterOf(width int) Pattern { return slices.Repeat(Pattern{counterDigit}, width) }
-
-// Daily returns the pattern of a prefix, the whole date and a counter. It checks nothing.
-func Daily(prefix string, width int) Pattern {
-	return slices.Concat(literal(prefix), wholeDate, counterOf(width))
-}
-
 // Parse reads a pattern such as "SO-{yyyyMMdd}{6}".
 func Parse(text string) (Pattern, error) {
 	switch {
@@ -101,7 +93,7 @@ func (p Pattern) withField(field string) (Pattern, error) {
 		case p.has(counterDigit):
 			return nil, errors.New("it has two widths: keep one")
 		}
-		return append(p, counterOf(width)...), nil
+		return append(p, slices.Repeat(Pattern{counterDigit}, width)...), nil
 	}
 	for _, piece := range datePiece.FindAllString(field, -1) {
 		switch part := dateParts[piece]; {
@@ -127,8 +119,8 @@ func (p Pattern) check() error {
 		return errors.New("it has a day and no month, so its numbers would repeat next month: add MM")
 	case !p.has(year):
 		return errors.New("it has no year, so its numbers would repeat: add {yyyy} or {yy}")
-	case literals > MaxLiteral:
-		return fmt.Errorf("it has %d bytes of literal text: use up to %d", literals, MaxLiteral)
+	case literals > maxLiteral:
+		return fmt.Errorf("it has %d bytes of literal text: use up to %d", literals, maxLiteral)
 	}
 	return nil
 }
@@ -193,30 +185,8 @@ func (p Pattern) Covers(old Pattern) bool {
 	return slices.Equal(head, oldHead) && slices.Equal(tail, oldTail) && width >= oldWidth
 }
 
-func (s slot) canBeDigit() bool { return s >= dateDigit || '0' <= s && s <= '9' }
-
-// Clashes reports whether two patterns by the day, which draw from the same records,
-// might give one text. p is stored, so it may have had or may get any width.
-func (p Pattern) Clashes(q Pattern) bool {
+// EndsInDayAndCounter reports whether p is literal text, {yyyyMMdd} and a width.
+func (p Pattern) EndsInDayAndCounter() bool {
 	head, _, tail := p.split()
-	width := len(q) - len(head) - len(tail)
-	if width < 1 || width > MaxWidth {
-		return false
-	}
-	p = slices.Concat(head, counterOf(width), tail)
-	canMeet := func(a, b slot) bool { return a == b || max(a, b) >= dateDigit && min(a, b).canBeDigit() }
-	// With the date and the counter in the same places, one text is one number of one record.
-	samePart := func(a, b slot) bool { return a == b || max(a, b) < year }
-	return slices.EqualFunc(p, q, canMeet) && !slices.EqualFunc(p, q, samePart)
-}
-
-// MimicsDaily reports whether a text could pass for a Daily's of another date: it ends in
-// enough digits for a date and a counter, and they are not just these.
-func (p Pattern) MimicsDaily() bool {
-	last := len(p) - len(wholeDate) - 1
-	if last < 0 || slices.ContainsFunc(p[last:], func(s slot) bool { return !s.canBeDigit() }) {
-		return false
-	}
-	head, _, tail := p.split()
-	return len(tail) > 0 || !slices.Equal(head[max(len(head)-len(wholeDate), 0):], wholeDate)
+	return len(tail) == 0 && slices.Equal(head[max(len(head)-len(wholeDate), 0):], wholeDate)
 }
