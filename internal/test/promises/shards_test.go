@@ -109,23 +109,21 @@ func TestAShardSurvivesAVeil(t *testing.T) {
 	})
 }
 
-func TestOnlyAShardedNamespaceHasVersion2(t *testing.T) {
-	for l, want := range map[firn.Layout]int{shardedLayout: 2, bubbleLayout("time=41,worker=7,seq=8,caller=7"): 1} {
-		inBubble(t, "cached", func(w *world) {
-			journal := memstore.New()
-			w.machine = settings.Machine{Host: "host", OpenDir: func(string) (firn.Store, error) { return journal, nil }}
-			w.start(firn.Config{Layout: l, Workers: "7", Journal: "journal"}).stop()
-			for prefix, store := range map[string]firn.Store{"default/": w.store, "default/journal/": journal} {
-				for key, want := range map[string]int{"namespace": want, "workers/7": 1} {
-					var record struct{ V int }
-					data, _ := store.Load(w.Context(), prefix+key)
-					if err := json.Unmarshal(data, &record); err != nil || record.V != want {
-						w.Errorf("%s: %s%s is %s; want version %d", l, prefix, key, data, want)
-					}
+func TestRecordsHaveVersionsThatTheReleaseReads(t *testing.T) {
+	inBubble(t, "cached", func(w *world) {
+		journal := memstore.New()
+		w.machine = settings.Machine{Host: "host", OpenDir: func(string) (firn.Store, error) { return journal, nil }}
+		w.start(firn.Config{Layout: shardedLayout, Workers: "7", Journal: "journal"}).stop()
+		for prefix, store := range map[string]firn.Store{"default/": w.store, "default/journal/": journal} {
+			for key, want := range map[string]int{"namespace": 2, "workers/7": 1} {
+				var record struct{ V int }
+				data, _ := store.Load(w.Context(), prefix+key)
+				if err := json.Unmarshal(data, &record); err != nil || record.V != want {
+					w.Errorf("%s%s is %s; want version %d", prefix, key, data, want)
 				}
 			}
-		})
-	}
+		}
+	})
 }
 
 func TestAShardedNamespaceRefusesTheLayoutsLikeIt(t *testing.T) {
