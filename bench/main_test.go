@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -14,8 +15,11 @@ import (
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/bench/internal/contender"
 	"github.com/firn-id/firn/bench/internal/load"
+	"github.com/firn-id/firn/bench/internal/stats"
 	"github.com/google/pprof/profile"
 )
+
+var goroutinesAtStart = runtime.NumGoroutine()
 
 // TestMain lets the test binary stand in for the program in child processes.
 func TestMain(m *testing.M) {
@@ -109,21 +113,48 @@ func TestProfile(t *testing.T) {
 
 func TestWrongCalls(t *testing.T) {
 	for args, want := range map[string]string{
-		"-only cached,nope":       `"nope"; choose from mutex,`,
-		"-run speed":              "choose from rates,",
-		"-rounds 0":               "-rounds 0: give 1 to",
-		"-round 1h":               "-round 1h0m0s: give 1ms to 1s",
-		"-goroutines 1,x":         "give numbers from 1",
-		"-cores 0":                "-cores 0",
-		"-block-size 99999999":    "BlockSize",
-		"cost":                    `unexpected argument "cost"`,
-		"profile -layout narrow":  "narrow",
-		"profile -goroutines 1,2": "one number",
+		"-only cached,nope":        `"nope"; choose from mutex,`,
+		"-run speed":               "choose from rates,",
+		"-rounds 0":                "-rounds 0: give 1 to",
+		"-round 1h":                "-round 1h0m0s: give 1ms to 1s",
+		"-goroutines 1,x":          "give numbers from 1",
+		"-cores 0":                 "-cores 0",
+		"-block-size 99999999":     "BlockSize",
+		"cost":                     `unexpected argument "cost"`,
+		"profile -layout narrow":   "narrow",
+		"profile -goroutines 1,2":  `invalid value "1,2" for flag -goroutines`,
+		"fleet -measure speed":     "choose from calls,",
+		"fleet -servers redis,db2": `"db2": choose from postgres,`,
+		"fleet -n 5 -clients 6":    "-clients 6: give at most -n",
+		"segments -turn 0":         "-turn 0s: give at least",
+		"serve -run udp":           "choose from http,",
+		"serve -soak 1s":           "-soak 1s: give at least 3s",
+		"tags -tags 20,10":         "ascending",
+		"scan -rows 15000":         "multiples of 10000",
+		"scan -only xml":           "choose from list,",
+		"scan list":                `unexpected argument "list"`,
 	} {
 		var stdout, stderr bytes.Buffer
 		if code := run(strings.Fields(args), &stdout, &stderr); code != 2 || !strings.Contains(stderr.String(), want) {
 			t.Errorf("%s: exit %d, %q; want 2 and %q", args, code, &stderr, want)
 		}
+	}
+}
+
+func TestHelpNamesEverySection(t *testing.T) {
+	var help bytes.Buffer
+	code := run([]string{"-h"}, &help, &help)
+	for _, name := range append(sectionNames(), "profile", "fleet", "segments", "serve", "tags", "scan") {
+		if code != 0 || !strings.Contains(help.String(), " "+name) {
+			t.Fatalf("exit %d; want 0 and %s in:\n%s", code, name, &help)
+		}
+	}
+}
+
+// A driver that polled from the start would count towards every contender's CPU time.
+func TestNothingLinkedRunsInTheBackground(t *testing.T) {
+	if goroutinesAtStart != 1 {
+		t.Errorf("%d goroutines run before main", goroutinesAtStart)
 	}
 }
 
@@ -151,9 +182,9 @@ func TestBorrowedTimeEarnsNothing(t *testing.T) {
 
 func TestBackgroundCountsOnlyAboveTheNoise(t *testing.T) {
 	results := rateResults{
-		{"noop", 1000}:   {alone: sample{30}, spread: sample{40}, background: sample{90, 100, 110}},
-		{"quiet", 1000}:  {alone: sample{50}, spread: sample{90}, background: sample{95, 104, 112}},
-		{"ticker", 1000}: {alone: sample{35}, spread: sample{45}, background: sample{380, 400, 420}},
+		{"noop", 1000}:   {alone: stats.Sample{30}, spread: stats.Sample{40}, background: stats.Sample{90, 100, 110}},
+		{"quiet", 1000}:  {alone: stats.Sample{50}, spread: stats.Sample{90}, background: stats.Sample{95, 104, 112}},
+		{"ticker", 1000}: {alone: stats.Sample{35}, spread: stats.Sample{45}, background: stats.Sample{380, 400, 420}},
 	}
 	got := []float64{results.cost("quiet", 1000, false), results.cost("quiet", 1000, true), results.cost("ticker", 1000, false)}
 	if want := []float64{20, 50, 305}; !slices.Equal(got, want) {
@@ -173,7 +204,7 @@ func TestEverySectionTakesAnyLayout(t *testing.T) {
 }
 
 func TestSample(t *testing.T) {
-	if got := (sample{120, 90, 100, 110, 5}).String(); got != "100 ±10%" {
+	if got := withSpread(stats.Sample{120, 90, 100, 110, 5}); got != "100 ±10%" {
 		t.Errorf("got %s", got)
 	}
 }
