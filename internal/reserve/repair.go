@@ -148,10 +148,10 @@ func (g *Grant) report(found loss, r *Record) {
 			level = slog.LevelWarn
 		}
 		log.Log(context.Background(), level,
-			store+" lost an acknowledged write; the worker's record shows no other holder, and is written again; see docs/operations.md",
+			store+" lost an acknowledged write; the worker's record shows no other holder, and is written again; see docs/failover.md",
 			"record_gone", r == nil, g.span(g.from, g.issuedEnd()))
 	case lostWorker:
-		log.Error(store + " lost an acknowledged write; another process has the worker, from above this one's IDs; see docs/operations.md")
+		log.Error(store + " lost an acknowledged write; another process has the worker, from above this one's IDs; see docs/failover.md")
 	case overlap:
 		from := max(g.from, g.strangersFrom(r))
 		if g.settled.mark == 0 { // a third holder may have lost to r's too, before it met this young one
