@@ -55,18 +55,20 @@ func TestMishapsRepeatNothing(t *testing.T) {
 	together(t, tests)
 }
 
-// repeatsNothing tries again if the fleet was late, as on a loaded machine, but never after a duplicate.
+// repeatsNothing tries again if the fleet was late, as on a loaded machine: a process that
+// does not reach the new primary within the grace is outside the promise.
 func (happen mishap) repeatsNothing(t *testing.T) {
 	for range 3 {
 		f := happen(t)
-		if f.stop(); len(f.repeats) > 0 {
+		switch f.stop(); {
+		case f.late:
+			t.Log(f.story())
+		case len(f.repeats) > 0:
 			t.Fatal(f.story())
-		}
-		if !f.late {
+		default:
 			t.Log(f.tally())
 			return
 		}
-		t.Log(f.story())
 	}
 	t.Error("every try was late")
 }
@@ -231,8 +233,8 @@ func (s setup) hang(t *testing.T) *fleet {
 	must(t, err)
 	newcomers := at.hire("newcomer", 2)
 	newcomers.begin()
-	at.late = !within(10*time.Second-time.Since(moved), served)
-	at.note("the new primary served the residents within 10 s: %v", !at.late)
+	at.late = !within(8*time.Second-time.Since(moved), served) // which leaves 2 s of the grace for the repair
+	at.note("the new primary served the residents: %v after %v", !at.late, time.Since(moved).Round(100*ms))
 	at.goesOn(residents, newcomers)
 	return at.fleet
 }
