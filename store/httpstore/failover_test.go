@@ -119,9 +119,18 @@ func TestACallOnAnotherLenderChangesTheHistory(t *testing.T) {
 	})
 }
 
-// The lender on SQL has no doubt, and Redis counts no failovers.
+// The lender on SQL has no doubt. That on Redis has, which stops a borrower that knows of no failover.
 func TestALenderOnTheOldPrimaryTakesNobodyOver(t *testing.T) {
-	for guard, want := range map[replicated.Guard]string{replicated.Slots: "leads to an old primary", replicated.Wait: "may have been promoted"} {
+	for _, c := range []struct {
+		guard replicated.Guard
+		knows bool
+		want  string
+	}{
+		{replicated.Slots, true, "leads to an old primary"},
+		{replicated.Wait, true, "leads to an old primary"},
+		{replicated.Wait, false, "may have been promoted"},
+	} {
+		guard, want := c.guard, c.want
 		t.Run(string(guard), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				var site site
@@ -129,9 +138,11 @@ func TestALenderOnTheOldPrimaryTakesNobodyOver(t *testing.T) {
 				old := cluster.Connect(replicated.Cut, 0)
 				site.set("new", lender(cluster.Connect(replicated.Next, 0)))
 				s := site.borrow("new,old")
-				split(t, cluster)
-				time.Sleep(kv.Linger)
 				standing(t, s)
+				split(t, cluster)
+				if time.Sleep(kv.Linger); c.knows {
+					standing(t, s)
+				}
 
 				site.set("new", dead)
 				site.set("old", lender(old))
