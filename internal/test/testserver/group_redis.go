@@ -185,8 +185,9 @@ func (clusterGroup) promote(g *Group) error {
 		return tellAll(func(s *Server) error { return s.tell(fmt.Sprint("CONFIG SET cluster-node-timeout ", ms)) })
 	}
 	var err error
+	old := g.primary
 	switch {
-	case !g.primary.running():
+	case !old.running():
 		err = timeout(soon)
 	case g.lagSince.IsZero():
 		err = g.Replicas()[0].tell("CLUSTER FAILOVER")
@@ -203,5 +204,15 @@ func (clusterGroup) promote(g *Group) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(timeout(never), tellAll(func(s *Server) error { return s.awaitAnswer("cluster_state:ok", "CLUSTER INFO") }))
+	id, err := g.primary.Ask("CLUSTER MYID")
+	if err != nil {
+		return err
+	}
+	err = g.eachReplica(func(s *Server) error { // Redis 8 can leave one following the old master for good
+		if info, _ := s.Ask("INFO replication"); s == old || strings.Contains(info, "master_port:"+portOf(g.primary.Addr())) {
+			return nil
+		}
+		return s.awaitAnswer("OK", "CLUSTER REPLICATE "+id)
+	})
+	return errors.Join(err, timeout(never), tellAll(func(s *Server) error { return s.awaitAnswer("cluster_state:ok", "CLUSTER INFO") }))
 }
