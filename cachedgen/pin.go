@@ -19,8 +19,7 @@ type shardLock struct{} //nolint:unused // it has a use only in the portable bui
 // shard of that number, it is the caller's until unpin, which must follow soon.
 func (*Generator) pin() int { return procPin() }
 
-// pinHot is pin for the hot path. A test of whether that is open would cost more
-// under load than the pin does when quiet.
+// pinHot is pin for the hot path. Only the portable build tells the two apart.
 func (*Generator) pinHot() int { return procPin() }
 
 func (*Generator) unpin(int) { procUnpin() }
