@@ -196,7 +196,7 @@ func (f *failoverRun) live(t *testing.T, r *rand.Rand) bool {
 // covers all. It goes by what happened, not by what firn made of it.
 func (f *failoverRun) exempt(l *life) time.Time {
 	const noticed = 9 * time.Second // from when a process can find the new primary until it has
-	for _, fo := range f.failovers {
+	for i, fo := range f.failovers {
 		// The replica is written off from here on, until the process learns of its promotion.
 		from, until := fo.began.Add(kv.ReplicaPatience), fo.promoted.Add(min(fo.Down+noticed, fo.Linger))
 		repairs := !l.exited
@@ -208,7 +208,10 @@ func (f *failoverRun) exempt(l *life) time.Time {
 		case f.guard == replicated.Grace:
 			from, until = fo.began, fo.promoted.Add(max(fo.Linger, fo.Down))
 		case l.route == replicated.Cut:
-			until, repairs = fo.promoted.Add(fo.Linger), repairs && fo.Linger <= kv.Linger
+			// It cannot repair if this failover cuts it off, or the next one does before it has noticed.
+			repaired := fo.promoted.Add(max(fo.Linger, fo.Down) + noticed)
+			cuts := func(next failover) bool { return next.Linger > kv.Linger && next.began.Before(repaired) }
+			until, repairs = fo.promoted.Add(fo.Linger), repairs && !slices.ContainsFunc(f.failovers[i:], cuts)
 		}
 		if !repairs && !until.Before(from) && !l.began.After(until) && !l.ended.Before(from) {
 			return from
@@ -249,10 +252,11 @@ func drawOne(ctx context.Context, set *segment.Set, what int, row int64) (number
 }
 
 // A tally sums up runs.
-type tally struct{ drawn, lost, exempt, repeated int }
+type tally struct{ seeds, drawn, lost, exempt, repeated int }
 
 // judge adds the run to sum, and returns the first broken promise.
 func (f *failoverRun) judge(sum *tally) error {
+	sum.seeds++
 	drawnBy := map[number]*life{}
 	// On SQL, only a process that the promise does not cover can have made an overlap.
 	calm := f.guard != replicated.Wait && !f.outside && !slices.ContainsFunc(f.lives, func(l *life) bool { return l.warned || !f.exempt(l).IsZero() })
@@ -295,6 +299,8 @@ func (l *life) String() string {
 	return fmt.Sprintf("from %s to %s, route %d, killed %v: %v", l.began.Format(time.TimeOnly), l.ended.Format(time.TimeOnly), l.route, l.killed, l.log.at(slog.LevelWarn))
 }
 
+// A seed does not fix the order of goroutines within one instant, so one that failed may
+// need -count to fail again.
 func TestFailoverSimulation(t *testing.T) {
 	seeds := *seedsFlag / 2
 	if testing.Short() {
@@ -307,21 +313,17 @@ func TestFailoverSimulation(t *testing.T) {
 		t.Run(map[bool]string{false: string(c.guard), true: "outside the promise"}[c.outside], func(t *testing.T) {
 			t.Parallel()
 			var sum tally
-			var broken []error
 			for seed := range seeds {
-				synctest.Test(t, func(t *testing.T) {
-					f := failoverRun{guard: c.guard, outside: c.outside}
-					f.run(t, rand.New(rand.NewPCG(uint64(seed), 1)), min(seed%8, 1+seed%2))
-					if err := f.judge(&sum); err != nil {
-						broken = append(broken, fmt.Errorf("seed %d: %w", seed, err))
-					}
+				t.Run(fmt.Sprint(seed), func(t *testing.T) {
+					synctest.Test(t, func(t *testing.T) {
+						f := failoverRun{guard: c.guard, outside: c.outside}
+						f.run(t, rand.New(rand.NewPCG(uint64(seed), 1)), min(seed%8, 1+seed%2))
+						must(t, f.judge(&sum))
+					})
 				})
 			}
-			t.Logf("%d seeds: %+v", seeds, sum)
-			if len(broken) > 0 {
-				t.Errorf("%d seeds failed, among them:\n%v", len(broken), errors.Join(broken[:min(len(broken), 3)]...))
-			}
-			if sum.drawn-sum.exempt < 20*seeds || c.guard != replicated.Wait && sum.lost < seeds/4 || c.outside && sum.repeated < seeds/50 {
+			t.Logf("%+v", sum)
+			if n := sum.seeds; n >= 50 && (sum.drawn-sum.exempt < 20*n || c.guard != replicated.Wait && sum.lost < n/4 || c.outside && sum.repeated < n/50) {
 				t.Error("too little happened to prove anything")
 			}
 		})
