@@ -18,7 +18,7 @@ type Stats struct {
 	LayoutLeft time.Duration
 
 	// Issued counts the IDs handed out. A block counts whole from when a caller
-	// starts on it until it is dropped.
+	// starts on it until it is dropped. Under load it can lag for a moment.
 	Issued uint64
 	// Waits counts the calls that had to wait.
 	Waits uint64

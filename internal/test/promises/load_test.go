@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/firn-id/firn"
@@ -39,6 +40,7 @@ func TestABurstThatEmptiesTheRingIsServed(t *testing.T) {
 			}
 			time.Sleep(ms)
 		}
+		synctest.Wait() // Issued is too low while the filler mints
 		if s := p.Stats(); s.RingMisses == 0 || s.Waits != 0 || s.Issued < 250_000 || s.Issued > 252_000 {
 			w.Errorf("%+v", s)
 		}

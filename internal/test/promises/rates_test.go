@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/firn-id/firn"
@@ -136,6 +137,7 @@ func TestIssuedLeavesOutTheBlocksThatWentUnused(t *testing.T) {
 		for i := range 300 {
 			steadily(next, 80+i%2*60, ms)
 		}
+		synctest.Wait() // Issued is too low while the filler mints
 		if got, want := p.Stats().Issued, uint64(len(p.w.issued)); got < want || got > want+want/20 {
 			p.w.Errorf("Issued is %d after %d calls", got, want)
 		}
