@@ -23,6 +23,7 @@ type replica struct {
 	*servetest.Server
 	redis  *redis.Client
 	served word.Int64
+	ended  atomic.Bool // by the test
 }
 
 // The pool has just three workers and the load borrows time, so each new server
@@ -71,24 +72,25 @@ func TestThreeServersAreKilledInTurnUnderLoad(t *testing.T) {
 	for i := range 2 * len(calls) {
 		c := calls[i%len(calls)]
 		clients.Go(func() {
+			var failure error
 			for at := i; load.Err() == nil; at++ {
-				var failures []error
-				for ; len(failures) < len(replicas); at++ {
-					r := replicas[at%len(replicas)].Load()
-					ids, err := c.call(r)
-					if err != nil {
-						failures = append(failures, fmt.Errorf("%s: %w", r.HTTP, err))
-						continue
-					}
+				r := replicas[at%len(replicas)].Load()
+				ids, err := c.call(r)
+				mu.Lock()
+				if err == nil {
 					r.served.Inc()
-					mu.Lock()
-					got[c.space], retries = append(got[c.space], ids...), retries+len(failures)
-					mu.Unlock()
-					break
+					got[c.space], failure = append(got[c.space], ids...), nil
+				} else {
+					retries++
 				}
-				if len(failures) == len(replicas) {
-					t.Errorf("a request failed on every server: %v", errors.Join(failures...))
-					return
+				mu.Unlock()
+				// A client that is slow to give up can meet three dead servers in turn, so those do not count.
+				if err != nil && !r.ended.Load() {
+					if failure != nil {
+						t.Errorf("a request failed twice on running servers: %v; %s: %v", failure, r.HTTP, err)
+						return
+					}
+					failure = fmt.Errorf("%s: %w", r.HTTP, err)
 				}
 				time.Sleep(time.Millisecond)
 			}
@@ -104,7 +106,8 @@ func TestThreeServersAreKilledInTurnUnderLoad(t *testing.T) {
 	}
 	for turn := range turns {
 		i := turn % len(replicas)
-		if underLoad(i); turn/len(replicas) == 1 {
+		underLoad(i)
+		if replicas[i].Load().ended.Store(true); turn/len(replicas) == 1 {
 			check(t, replicas[i].Load().Stop())
 		} else {
 			replicas[i].Load().Kill()
