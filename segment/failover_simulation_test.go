@@ -302,10 +302,7 @@ func (l *life) String() string {
 // A seed does not fix the order of goroutines within one instant, so one that failed may
 // need -count to fail again.
 func TestFailoverSimulation(t *testing.T) {
-	seeds := *seedsFlag / 2
-	if testing.Short() {
-		seeds /= 10
-	}
+	seeds := startSeeds(t) / 2
 	for _, c := range []struct {
 		guard   replicated.Guard
 		outside bool

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"runtime/debug"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -270,11 +271,19 @@ func simulateInBubble(t *testing.T, store firn.Store, seed int, tokenless bool) 
 	return issued, err
 }
 
-func TestSimulation(t *testing.T) {
-	seeds := *seedsFlag
+// startSeeds returns how many seeds a simulation runs. Until the test ends the heap is
+// seldom collected, since it is small and that took a quarter of the time.
+func startSeeds(t *testing.T) int {
+	percent := debug.SetGCPercent(1000)
+	t.Cleanup(func() { debug.SetGCPercent(percent) })
 	if testing.Short() {
-		seeds /= 10
+		return *seedsFlag / 10
 	}
+	return *seedsFlag
+}
+
+func TestSimulation(t *testing.T) {
+	seeds := startSeeds(t)
 	for name, tokenless := range map[string]bool{"store": false, "Leaf's table": true} {
 		t.Run(name, func(t *testing.T) {
 			total := 0

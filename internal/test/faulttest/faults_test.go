@@ -19,6 +19,7 @@ func servers() []testserver.Kind {
 func TestFleetRepeatsNoID(t *testing.T) {
 	for _, kind := range servers() {
 		t.Run(string(kind), func(t *testing.T) {
+			t.Parallel()
 			server := testserver.Start(t, kind)
 			proxy := testserver.NewProxy(t, server)
 			f := startFleet(t, proxy.URL())
@@ -62,6 +63,7 @@ func TestFleetRepeatsNoID(t *testing.T) {
 	for _, scheme := range []string{"file", "sqlite"} {
 		t.Run(scheme, func(t *testing.T) {
 			needSignals(t)
+			t.Parallel()
 			f := startFleet(t, scheme+":"+filepath.Join(t.TempDir(), "store"))
 			for range 3 {
 				f.harass()

@@ -109,7 +109,7 @@ func (d *duel) wantUndisturbed(h *holder, logged string) {
 
 func TestALostClaimIsWrittenAgainInTheGrace(t *testing.T) {
 	failovers := []replicated.Failover{{Lag: second}, {Lag: 9999 * ms, Linger: 5 * second}, {Lag: 8 * second, Linger: 5 * second}}
-	for down := 24 * second; down < 36*second; down += 500 * ms { // some call hangs from just before its end
+	for down := 24 * second; down < 36*second; down += 12 * second / time.Duration(rounds(24)) { // some call hangs from just before its end
 		failovers = append(failovers, replicated.Failover{Lag: 2 * second, Down: down, Hang: true})
 	}
 	for _, f := range failovers {
@@ -265,7 +265,7 @@ func TestAHolderThatStaysWithTheOldMasterKeepsItsWorker(t *testing.T) {
 }
 
 func TestAHolderThatReachesBothMastersKeepsItsWorker(t *testing.T) {
-	for seed := range uint64(16) {
+	for seed := range uint64(rounds(16)) {
 		inDuel(t, replicated.Wait, 2*second, func(d *duel) {
 			d.hold(d.Connect(replicated.Both, seed))
 			d.rival(replicated.Next)

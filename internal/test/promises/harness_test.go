@@ -188,6 +188,14 @@ func (w *world) wantError(err, target error, words ...string) {
 	}
 }
 
+// rounds returns n, or a tenth under -short, which is for the race detector and other slow builds.
+func rounds(n int) int {
+	if testing.Short() {
+		return (n + 9) / 10
+	}
+	return n
+}
+
 // timed returns how long f took.
 func timed(f func()) time.Duration {
 	start := time.Now()

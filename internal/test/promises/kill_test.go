@@ -75,10 +75,7 @@ func runVictim(dir, host string) error {
 
 func TestKilledProcessesRepeatNoID(t *testing.T) {
 	hosts := []string{"plain", "plain", "one", "two", "two"}
-	kills := 200
-	if testing.Short() {
-		kills = 20
-	}
+	kills := rounds(200)
 	dir, w := t.TempDir(), newWorld(t, "")
 	var wg sync.WaitGroup
 	for lane, host := range hosts {

@@ -28,11 +28,11 @@ func (c *caller) run() {
 		local = cached.Local()
 	}
 	for {
-		way, calls, rounds, pause := c.rng.IntN(3), pick(c.rng, 1, 1, 3, 8, 90), pick(c.rng, 1, 3, 10), pick(c.rng, ms/3, 4*ms, 30*ms)
+		way, calls, times, pause := c.rng.IntN(3), pick(c.rng, 1, 1, 3, 8, 90), pick(c.rng, 1, 3, 10), pick(c.rng, ms/3, 4*ms, 30*ms)
 		if c.rushed && way > 0 && c.rng.IntN(4) == 0 {
-			calls, rounds, pause = 1500, 50, ms
+			calls, times, pause = 1500, 50, ms
 		}
-		for range rounds {
+		for range times {
 			time.Sleep(pause)
 			c.awaitResume()
 			if err := c.round(way, calls, local); errors.Is(err, firn.ErrClosed) || c.w.Failed() {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -36,13 +37,10 @@ func TestSimulation(t *testing.T) {
 
 // eachSeed runs a simulation in a bubble for each seed, and returns what they counted.
 func eachSeed(t *testing.T, run func(w *world, seed uint64, total *tally)) *tally {
-	n := *seeds
-	if testing.Short() {
-		n /= 10
-	}
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // the heap is small, and collecting it took a quarter of the time
 	total := new(tally)
 	t.Run("seed", func(t *testing.T) {
-		for seed := range uint64(n) {
+		for seed := range uint64(rounds(*seeds)) {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				t.Parallel()
 				total.add("seeds", 1)

@@ -54,13 +54,13 @@ func TestContextBoundsTheStartOnly(t *testing.T) {
 func TestAGeneratorForEveryIDWithClose(t *testing.T) {
 	inBubbles(t, func(w *world) {
 		used := map[int64]bool{}
-		for range 5000 {
+		for range rounds(5000) {
 			p := w.start(eightWorkers)
 			used[p.nextParts().Worker] = true
 			p.stop()
 		}
 		if len(used) > 4 { // the lower half
-			w.Errorf("5,000 clean restarts used the workers %v", used)
+			w.Errorf("clean restarts used the workers %v", used)
 		}
 	})
 }
@@ -81,7 +81,7 @@ func TestAGeneratorForEveryIDWithoutClose(t *testing.T) {
 
 func TestACrashLoopDoesNotUseUpThePool(t *testing.T) {
 	inBubbles(t, func(w *world) {
-		for range 300 {
+		for range rounds(300) {
 			var p *process
 			if took := timed(func() { p = w.start(eightWorkers) }); took > 7*time.Second {
 				w.Fatalf("a start took %v", took)

@@ -37,7 +37,7 @@ func Build(dir string) (Binary, error) {
 	if runtime.GOOS == "windows" {
 		b.Path += ".exe"
 	}
-	build := exec.Command("go", "build", "-o", b.Path, "./cmd/firn")
+	build := exec.Command("go", "build", "-ldflags=-w", "-o", b.Path, "./cmd/firn")
 	build.Dir = string(bytes.TrimSpace(root))
 	if out, err := build.CombinedOutput(); err != nil {
 		return Binary{}, fmt.Errorf("building firn: %w\n%s", err, out)

@@ -39,7 +39,7 @@ func (s Source) Go(t testing.TB, args ...string) {
 // Build builds the program in the folder pkg to path.
 func (s Source) Build(t testing.TB, pkg, path string) Binary {
 	t.Helper()
-	s.Go(t, "build", "-o", path, pkg)
+	s.Go(t, "build", "-trimpath", "-ldflags=-w", "-o", path, pkg) // without the folder's name, the build cache serves
 	return Binary{Path: path}
 }
 

@@ -17,7 +17,7 @@ func (s *Server) Ask(commands ...string) (string, error) {
 	var argv []string
 	switch s.kind {
 	case Postgres, Patroni:
-		argv = []string{"psql", "-XqAt", "-v", "ON_ERROR_STOP=1", s.URL()}
+		argv = []string{besidePostgres("psql"), "-XqAt", "-v", "ON_ERROR_STOP=1", s.URL()}
 	case MySQL:
 		argv = []string{"mariadb", "--no-defaults", "-BN", "-h", "127.0.0.1", "-P", port, "-u", "firn", "firn"}
 	case Redis, Sentinel:

@@ -62,13 +62,20 @@ func find(program, debianPackage string) (string, error) {
 	return "", fmt.Errorf("%s is %w (Debian package %s)", program, ErrMissing, debianPackage)
 }
 
+// besidePostgres returns one of PostgreSQL's other programs. On Debian the path has only
+// a Perl wrapper for each, which takes four times as long as psql itself to start.
+func besidePostgres(program string) string {
+	postgres, _ := find("postgres", "postgresql")
+	return filepath.Join(filepath.Dir(postgres), program)
+}
+
 func preparePostgres(s *Server) error {
 	postgres, err := find("postgres", "postgresql")
 	if err != nil {
 		return err
 	}
 	m, data := s.members[0], s.path("data")
-	initdb := []string{filepath.Join(filepath.Dir(postgres), "initdb"), "-D", data, "-U", "firn", "-E", "UTF8", "--no-sync"}
+	initdb := []string{besidePostgres("initdb"), "-D", data, "-U", "firn", "-E", "UTF8", "--no-sync"}
 	if s.opts.Password == "" {
 		initdb = append(initdb, "-A", "trust")
 	} else {
@@ -87,11 +94,7 @@ func preparePostgres(s *Server) error {
 		return err
 	}
 	if primary := s.opts.copyOf; primary != nil {
-		backup, err := find("pg_basebackup", "postgresql")
-		if err != nil {
-			return err
-		}
-		return m.run(backup, "-D", data, "-d", primary.URL(), "--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--no-manifest")
+		return m.run(besidePostgres("pg_basebackup"), "-D", data, "-d", primary.URL(), "--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--no-manifest")
 	}
 	return m.run(initdb...)
 }
