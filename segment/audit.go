@@ -45,7 +45,7 @@ type ledger struct {
 // A holding is a range that the store has acknowledged to this counter.
 type holding struct {
 	table.Reservation
-	returned int64 // the history's Returned, when it was reserved
+	returned int64 // Receipts.Returned, when it was reserved
 	reported int64 // overlaps below this number have been reported
 }
 
@@ -68,7 +68,7 @@ func (c *Counter) expect() expectation {
 }
 
 func (e expectation) metBy(r *table.Row) bool {
-	return e.End == 0 || r != nil && r.Next >= e.End && !r.History.Lacks(e.Reservation)
+	return e.End == 0 || r != nil && r.Next >= e.End && !r.Receipts.Lacks(e.Reservation)
 }
 
 // holdLocked notes the reservation r, which made the row written.
@@ -77,9 +77,9 @@ func (c *Counter) holdLocked(r table.Reservation, written *table.Row) {
 		c.holdings[n-1].Reservation = r
 	} else {
 		c.holdings = slices.Delete(c.holdings, 0, max(n+1-keptHoldings, 0))
-		c.holdings = append(c.holdings, holding{Reservation: r, returned: written.History.Returned})
+		c.holdings = append(c.holdings, holding{Reservation: r, returned: written.Receipts.Returned})
 	}
-	c.tag, c.newTag = written.Tag, r.At-written.History.Created <= newTagAge.Milliseconds()
+	c.tag, c.newTag = written.Tag, r.At-written.Receipts.Created <= newTagAge.Milliseconds()
 	c.tag.Name = c.id.Tag // one copy will do
 }
 
@@ -139,9 +139,9 @@ func (c *Counter) audit(e expectation, r *table.Row) (*table.Change, error) {
 	if !whole && !c.lost {
 		found.lost = c.lostLocked(e, r)
 		found.harmless, c.lostFrom = young, found.lost.First
-		if r != nil && r.History.Since > found.lost.First { // reserved since, by nobody knows whom
+		if r != nil && r.Receipts.Since > found.lost.First { // reserved since, by nobody knows whom
 			found.harmless, found.blind = false, true
-			c.dropBelowLocked(min(r.History.Since, e.End))
+			c.dropBelowLocked(min(r.Receipts.Since, e.End))
 		}
 		if found.harmless && c.putBack == e.End {
 			found.lost = table.Reservation{}
@@ -171,18 +171,18 @@ func (c *Counter) audit(e expectation, r *table.Row) (*table.Change, error) {
 		return nil, nil
 	}
 	c.wroteLocked(0) // so that the watch sees the repair through
-	repair := table.Change{Tag: c.tag, History: table.NewHistory(c.set.cfg.Clock())}
+	repair := table.Change{Tag: c.tag, Receipts: table.NewReceipts(c.set.cfg.Clock())}
 	if r != nil {
-		repair = table.Change{Tag: r.Tag, History: r.History}
+		repair = table.Change{Tag: r.Tag, Receipts: r.Receipts}
 	}
 	repair.Next = max(repair.Next, e.End)
 	// Earlier holdings go back too, for a rival whose own were lost as well.
 	for _, h := range c.holdings[max(len(c.holdings)-table.KeptRanges, 0):] {
-		if h.End < e.End && h.End > repair.History.Since && repair.History.Lacks(h.Reservation) {
-			repair.History = repair.History.With(h.Reservation, table.MostRanges)
+		if h.End < e.End && h.End > repair.Receipts.Since && repair.Receipts.Lacks(h.Reservation) {
+			repair.Receipts = repair.Receipts.With(h.Reservation, table.MostRanges)
 		}
 	}
-	repair.History = repair.History.With(e.Reservation, table.MostRanges)
+	repair.Receipts = repair.Receipts.With(e.Reservation, table.MostRanges)
 	return &repair, nil
 }
 
@@ -190,7 +190,7 @@ func (c *Counter) audit(e expectation, r *table.Row) (*table.Change, error) {
 func (c *Counter) lostLocked(e expectation, r *table.Row) table.Reservation {
 	var kept int64
 	if r != nil {
-		kept = max(r.History.EndOf(c.holder), r.History.Forgotten)
+		kept = max(r.Receipts.EndOf(c.holder), r.Receipts.Forgotten)
 	}
 	lost := e.Reservation
 	if i := slices.IndexFunc(c.holdings, func(h holding) bool { return h.End > kept }); i >= 0 && kept < e.End {
@@ -205,7 +205,7 @@ func (c *Counter) overlapLocked(e expectation, r *table.Row) (overlap table.Rese
 	if r == nil {
 		return overlap
 	}
-	for _, other := range r.History.Ranges {
+	for _, other := range r.Receipts.Ranges {
 		for i := range c.holdings {
 			h := &c.holdings[i]
 			first, end := max(h.First, other.First, h.reported), min(h.End, other.End, e.End)

@@ -174,7 +174,7 @@ func (c *Counter) giveBack(ctx context.Context) error {
 	for i > 0 && spans[i].joined {
 		i--
 	}
-	to := table.Change{Tag: old.Tag, History: old.History.Below(spans[i].next)}
+	to := table.Change{Tag: old.Tag, Receipts: old.Receipts.Below(spans[i].next)}
 	to.Next = spans[i].next
 	_, err = c.set.table.Swap(ctx, c.id.RowID, old, to)
 	return err

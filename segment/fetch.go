@@ -208,8 +208,8 @@ func (c *Counter) claim(ctx context.Context) (*claim, error) {
 	if to, got.span, err = c.plan(old); err != nil || got.span.count == 0 {
 		return nil, cmp.Or(err, errNotWanted)
 	}
-	got.reservation = c.reservationOf(got.span, to.History)
-	to.History = to.History.Claimed(got.reservation)
+	got.reservation = c.reservationOf(got.span, to.Receipts)
+	to.Receipts = to.Receipts.Claimed(got.reservation)
 	if got.row, err = c.set.table.Swap(ctx, c.id.RowID, old, to); got.row != nil && err == nil {
 		return got, nil
 	} else if err == nil {
@@ -232,14 +232,14 @@ func (c *Counter) claim(ctx context.Context) (*claim, error) {
 // plan returns the range to reserve after old, which has been audited, and the
 // claim that reserves it. The range is empty if none is wanted any more.
 func (c *Counter) plan(old *table.Row) (table.Change, span, error) {
-	to := table.Change{History: table.NewHistory(c.set.cfg.Clock()), Claim: true}
+	to := table.Change{Receipts: table.NewReceipts(c.set.cfg.Clock()), Claim: true}
 	c.mu.Lock()
 	to.Tag = c.tag
 	to.Next = 1 // where a day starts
 	if old != nil {
-		to.Tag, to.History = old.Tag, old.History
+		to.Tag, to.Receipts = old.Tag, old.Receipts
 	}
-	if c.refusedEnd != 0 && to.History.EndOf(c.holder) == c.refusedEnd {
+	if c.refusedEnd != 0 && to.Receipts.EndOf(c.holder) == c.refusedEnd {
 		c.dropped++
 	}
 	c.refusedEnd = 0
@@ -261,8 +261,8 @@ func (c *Counter) plan(old *table.Row) (table.Change, span, error) {
 	return to, s, nil
 }
 
-// reservationOf returns the entry for s in a history. Joined ranges share one.
-func (c *Counter) reservationOf(s span, h table.History) table.Reservation {
+// reservationOf returns the entry for s among the receipts. Joined ranges share one.
+func (c *Counter) reservationOf(s span, h table.Receipts) table.Reservation {
 	r := table.Reservation{First: s.first, End: s.end(), By: c.holder, At: max(c.set.cfg.Clock().UnixMilli(), h.Returned+1)}
 	if s.joined {
 		before := c.expect()

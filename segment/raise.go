@@ -62,11 +62,11 @@ func (s *Set) raise(ctx context.Context, id table.RowID, next int64, blank *tabl
 		case old == nil && blank == nil:
 			return table.UnknownTag(id.Tag)
 		case old == nil:
-			to.Tag, to.History = *blank, table.NewHistory(s.cfg.Clock())
+			to.Tag, to.Receipts = *blank, table.NewReceipts(s.cfg.Clock())
 		case next < old.Next && !confirm:
 			return table.Invalidf("%s is reserved up to %d and is never lowered: use that or more, not %d", id.Describe(), old.Next, next)
 		default:
-			to.Tag, to.History = old.Tag, old.History
+			to.Tag, to.Receipts = old.Tag, old.Receipts
 		}
 		// Write even an equal value: that is what stops a holder's give-back.
 		to.Next = max(to.Next, to.RoundUp(next))

@@ -99,7 +99,7 @@ func (s *Set) create(ctx context.Context, tag table.Tag) error {
 	}
 	tag.Next = tag.RoundUp(tag.Next)
 	// No claim: a tag that is lost repeats nothing, and its first fetch is one.
-	created, err := s.swapInTurn(ctx, table.RowID{Tag: tag.Name}, nil, table.Change{Tag: tag, History: table.NewHistory(s.cfg.Clock())})
+	created, err := s.swapInTurn(ctx, table.RowID{Tag: tag.Name}, nil, table.Change{Tag: tag, Receipts: table.NewReceipts(s.cfg.Clock())})
 	if err != nil {
 		return table.StoreError(err)
 	}

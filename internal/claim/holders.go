@@ -21,7 +21,7 @@ type Holders struct {
 }
 
 type reading struct {
-	history reserve.History
+	tenures reserve.Tenures
 	began   time.Time
 }
 
@@ -54,10 +54,10 @@ func (h *Holders) Of(ctx context.Context, id firn.ID, seen time.Time) (*reserve.
 		if err != nil {
 			return nil, err
 		}
-		last = reading{record.History(), began}
+		last = reading{record.ParseTenures(), began}
 		h.read[worker] = last
 	}
-	return last.history.HolderAt(h.Layout.Position(tick) + uint64(seq)), nil
+	return last.tenures.HolderAt(h.Layout.Position(tick) + uint64(seq)), nil
 }
 
 // HolderOf is Holders.Of for an ID that existed before the report was made.
@@ -66,5 +66,5 @@ func (r Report) HolderOf(id firn.ID) *reserve.Holder {
 		return nil
 	}
 	tick, worker, seq := r.Layout.Split(int64(id))
-	return r.records[worker].History().HolderAt(r.Layout.Position(tick) + uint64(seq))
+	return r.records[worker].ParseTenures().HolderAt(r.Layout.Position(tick) + uint64(seq))
 }

@@ -64,7 +64,7 @@ func (g *Grant) strangersFrom(r *Record) uint64 {
 	if g.shared { // other tenures can be turns in it
 		return r.From
 	}
-	for _, t := range r.History() {
+	for _, t := range r.ParseTenures() {
 		if t.Holder != g.writer.Holder && t.From > g.firstLikely() && t.To <= r.From {
 			return t.From
 		}

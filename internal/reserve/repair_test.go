@@ -37,7 +37,7 @@ func TestAHolderThatWasIdleOverlapsNobodyMeanwhile(t *testing.T) {
 		if found := lost.lossOf(r); found != lostWorker {
 			t.Errorf("the loss is of kind %d, want %d", found, lostWorker)
 		}
-		if h := r.History(); h.HolderAt(first) == nil || h.HolderAt(lost.from) != nil || h.HolderAt(idle.Mark()-1) == nil {
+		if h := r.ParseTenures(); h.HolderAt(first) == nil || h.HolderAt(lost.from) != nil || h.HolderAt(idle.Mark()-1) == nil {
 			t.Errorf("want a named before and after b's time alone, got %s", r.Tenures)
 		}
 	})

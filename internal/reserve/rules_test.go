@@ -222,7 +222,7 @@ func TestNobodyIsNamedForAnOverlap(t *testing.T) {
 		if err := g.Release(t.Context(), other.from+1000); err != nil {
 			t.Fatal(err)
 		}
-		if r := p.records()[0]; !g.Wrote(r) || r.History().HolderAt(other.from) != nil {
+		if r := p.records()[0]; !g.Wrote(r) || r.ParseTenures().HolderAt(other.from) != nil {
 			t.Errorf("want the mark raised and nobody named, got %s", r.raw)
 		}
 	})

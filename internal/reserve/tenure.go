@@ -18,11 +18,11 @@ type Tenure struct {
 	stretch
 }
 
-// A History is a worker's latest tenures, oldest first.
-type History []Tenure
+// Tenures are a worker's latest, oldest first.
+type Tenures []Tenure
 
-// History is empty for an absent record, one of a release that keeps none, and a damaged list.
-func (r *Record) History() (list History) {
+// ParseTenures gives none for an absent record, one of a release that keeps none, and a damaged list.
+func (r *Record) ParseTenures() (list Tenures) {
 	if r == nil || json.Unmarshal(r.Tenures, &list) != nil {
 		return nil
 	}
@@ -30,10 +30,10 @@ func (r *Record) History() (list History) {
 }
 
 // HolderAt returns who may have issued a position, or nil if that is not known.
-func (h History) HolderAt(position uint64) *Holder {
-	for i, t := range h {
+func (list Tenures) HolderAt(position uint64) *Holder {
+	for i, t := range list {
 		if t.From <= position && position < t.To {
-			return &h[i].Holder
+			return &list[i].Holder
 		}
 	}
 	return nil
@@ -58,7 +58,7 @@ func (g *Grant) tenuresUpTo(mark uint64, now int64) json.RawMessage {
 
 	var before Record
 	_ = json.Unmarshal(g.seen, &before) // there may be none
-	list := slices.DeleteFunc(before.History(), func(t Tenure) bool { return t.From >= start })
+	list := slices.DeleteFunc(before.ParseTenures(), func(t Tenure) bool { return t.From >= start })
 	if n := len(list) - 1; n >= 0 {
 		list[n].To = min(list[n].To, start)
 	}

@@ -77,7 +77,7 @@ func TestTheRecordsAreReadWhole(t *testing.T) {
 		for worker, got := range records {
 			r := readWorker(t, store, "orders", int(worker))
 			if *got.Mark != r.Mark || got.From != r.From || got.Released != r.Released || got.Holder != reserve.Holder(r.Holder) ||
-				!got.Written.Equal(r.Written) || len(got.History()) != len(r.Tenures) {
+				!got.Written.Equal(r.Written) || len(got.ParseTenures()) != len(r.Tenures) {
 				t.Errorf("read %+v, stored %+v", got, r)
 			}
 		}

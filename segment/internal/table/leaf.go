@@ -160,7 +160,7 @@ func scanLeafRow(scan func(...any) error) (Tag, error) {
 
 // LeafRow returns a tag as a row of Leaf's table.
 func LeafRow(tag Tag) *Row {
-	return &Row{tag, unknownHistory(tag), strconv.FormatInt(tag.Next, 10)}
+	return &Row{tag, unknownReceipts(tag), strconv.FormatInt(tag.Next, 10)}
 }
 
 // MySQL's error numbers.

@@ -50,7 +50,7 @@ type record struct {
 	Description string    `json:"description,omitempty"`
 	Written     time.Time `json:"written"`
 	Token       string    `json:"token"`             // fresh in every write, so that no value comes twice
-	History     *History  `json:"history,omitempty"` // older versions of firn drop it
+	Receipts    *Receipts `json:"history,omitempty"` // older versions of firn drop it
 }
 
 var plainTag = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
@@ -134,7 +134,7 @@ func (t Store) Swap(ctx context.Context, id RowID, old *Row, to Change) (*Row, e
 	value, err := json.Marshal(record{
 		Version: rowRecord.Version, Tag: id.Tag, Day: id.Day,
 		Next: tag.Next, Step: tag.Step, Offset: tag.Offset, Increment: tag.Increment,
-		Description: tag.Description, Written: tag.Written, Token: rand.Text(), History: &to.History,
+		Description: tag.Description, Written: tag.Written, Token: rand.Text(), Receipts: &to.Receipts,
 	})
 	if err != nil {
 		return nil, err
@@ -150,7 +150,7 @@ func (t Store) Swap(ctx context.Context, id RowID, old *Row, to Change) (*Row, e
 	if _, late := errors.AsType[*kv.Unconfirmed](err); !ok && !late {
 		return nil, err
 	}
-	return &Row{tag, to.History, string(value)}, err
+	return &Row{tag, to.Receipts, string(value)}, err
 }
 
 // decode returns the row in the record under key, or kv.ErrUnusable.
@@ -167,8 +167,8 @@ func (t Store) decode(key string, value []byte) (*Row, error) {
 	if err := t.store.Check(rowRecord, key, r.Version, err); err != nil {
 		return nil, err
 	}
-	if r.History == nil {
-		return &Row{tag, unknownHistory(tag), string(value)}, nil
+	if r.Receipts == nil {
+		return &Row{tag, unknownReceipts(tag), string(value)}, nil
 	}
-	return &Row{tag, *r.History, string(value)}, nil
+	return &Row{tag, *r.Receipts, string(value)}, nil
 }

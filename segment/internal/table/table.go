@@ -43,14 +43,14 @@ func (id RowID) Describe() string {
 // A Change is what a row is to become. Leaf's table takes only the Tag.
 type Change struct {
 	Tag
-	History History
-	Claim   bool // see firn.StoreClaimer
+	Receipts Receipts
+	Claim    bool // see firn.StoreClaimer
 }
 
 // A Row is a counter as it was read or written.
 type Row struct {
 	Tag
-	History History
+	Receipts Receipts
 	// Version is what Swap compares. In a store it is the whole record, which
 	// its token makes unique. In Leaf's table it is only max_id.
 	Version string
