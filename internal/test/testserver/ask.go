@@ -1,6 +1,7 @@
 package testserver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
@@ -33,7 +34,7 @@ func (s *Server) Ask(commands ...string) (string, error) {
 	answer := strings.TrimSpace(string(out))
 	// Reading its input, redis-cli exits with 0 whatever happens.
 	if err != nil || strings.Contains(answer, "(error) ") || strings.Contains(answer, "Could not connect") {
-		return answer, fmt.Errorf("testserver: %s: %q failed: %s", s.kind, commands, answer)
+		return answer, fmt.Errorf("testserver: %s: %q failed: %s", s.kind, commands, cmp.Or(answer, fmt.Sprint(err)))
 	}
 	return answer, nil
 }

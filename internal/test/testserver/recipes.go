@@ -65,7 +65,8 @@ func find(program, debianPackage string) (string, error) {
 // besidePostgres returns one of PostgreSQL's other programs. On Debian the path has only
 // a Perl wrapper for each, which takes four times as long as psql itself to start.
 func besidePostgres(program string) string {
-	postgres, _ := find("postgres", "postgresql")
+	postgres, _ := find("postgres", "postgresql") // preparePostgres reports its absence
+	postgres, _ = filepath.EvalSymlinks(postgres)
 	return filepath.Join(filepath.Dir(postgres), program)
 }
 
