@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/segment/internal/table"
 )
 
@@ -84,16 +83,18 @@ func (c *Counter) holdLocked(r table.Reservation, written *table.Row) {
 }
 
 // read loads the row and audits it. If the store has lost a reservation it makes one
-// try at a repair, by a plain swap, which passes during a grace.
-func (c *Counter) read(ctx context.Context) (*table.Row, error) {
+// try at a repair, by a plain swap, which passes during a grace. limit is for each call.
+func (c *Counter) read(ctx context.Context, limit time.Duration) (*table.Row, error) {
 	e := c.expect()
-	r, err := c.set.table.Load(ctx, c.id.RowID)
+	load, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	r, err := c.set.table.Load(load, c.id.RowID)
 	if err != nil {
 		return nil, table.StoreError(err)
 	}
 	// A loss is harmless only after a failover, which the watch may have yet to see.
 	if w := c.set.watcher; w.needed() && !e.metBy(r) && !w.now().stale(e.trace) && w.ctx.Err() == nil {
-		if err := w.probe(ctx, kv.WatchEvery); err != nil {
+		if err := w.probe(ctx, w.patience()); err != nil {
 			return nil, err
 		}
 	}
@@ -101,7 +102,9 @@ func (c *Counter) read(ctx context.Context) (*table.Row, error) {
 	if repair == nil {
 		return r, err
 	}
-	repaired, err := c.set.table.Swap(ctx, c.id.RowID, r, *repair)
+	swap, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	repaired, err := c.set.table.Swap(swap, c.id.RowID, r, *repair)
 	if err != nil {
 		return nil, table.StoreError(err)
 	}

@@ -97,6 +97,25 @@ func (s site) wantLost(n node, lost uint64, errs int) {
 	}
 }
 
+func TestASlowPrimaryIsRepairedInTheGrace(t *testing.T) {
+	const ms = time.Millisecond
+	for _, calls := range []struct{ before, after time.Duration }{{0, 1100 * ms}, {0, 1900 * ms}, {1200 * ms, 2300 * ms}} {
+		bubble(t, fmt.Sprint(calls.before, " then ", calls.after), func(t *testing.T) {
+			s := newSite(t, replicated.Grace)
+			pool := s.cluster.Connect(replicated.Next, 0)
+			a := node{Set: newSet(t, segment.Config{Store: pool, MaxStep: 10, Logger: slog.New(new(logBook))})}
+			s.cluster.Stop(false)
+			s.draw(a, 1)
+			pool.Slow(calls.before)
+			time.Sleep(5 * time.Second)
+			pool.Slow(calls.after)
+			s.cluster.FailOver(replicated.Failover{})
+			s.newcomer(11)
+			pool.Slow(0)
+		})
+	}
+}
+
 func TestALostReservationIsPutBack(t *testing.T) {
 	for _, down := range []time.Duration{0, 30 * time.Second} {
 		bubble(t, fmt.Sprint("the promotion takes ", down), func(t *testing.T) {
@@ -279,7 +298,7 @@ func TestAnOldTagIsNotRecreated(t *testing.T) {
 	})
 }
 
-func TestARecordWithoutHistoryIsNoLoss(t *testing.T) {
+func TestARecordWithoutReceiptsIsNoLoss(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const key = "default/tags/name/t"
 		s := newSite(t, replicated.Grace)

@@ -197,7 +197,7 @@ func (c *Counter) claim(ctx context.Context) (*claim, error) {
 	}
 
 	got := &claim{probe: c.set.watcher.now().probes}
-	old, err := c.read(ctx)
+	old, err := c.read(ctx, c.set.cfg.callTimeout())
 	if err != nil {
 		return nil, err
 	}

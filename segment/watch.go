@@ -58,6 +58,7 @@ type outlook struct {
 	// blind says that there has been a replica which firn cannot see, and which may lag by any
 	// time. alone says that one is written off, or was before a failover that is still being mended.
 	blind, alone bool
+	took         time.Duration // by the latest that was answered
 }
 
 // A round is a probe and the rereads that follow.
@@ -78,6 +79,9 @@ type trace struct {
 func (o outlook) stale(t trace) bool {
 	return t.sure < o.moved && !t.wrote.IsZero() && !t.wrote.Before(o.exposed)
 }
+
+// patience returns the time limit for each call of a probe or a repair.
+func (w *watcher) patience() time.Duration { return kv.WatchPatience(w.now().took) }
 
 func newWatcher(s *Set, client *kv.Client) *watcher {
 	w := &watcher{set: s, client: client, wake: make(chan struct{}, 1)}
@@ -134,6 +138,7 @@ func (w *watcher) startLocked() {
 func (w *watcher) probe(ctx context.Context, limit time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
+	began := time.Now()
 	s, err := w.client.Standing(ctx, w.set.cfg.Logger)
 	if err != nil {
 		return err
@@ -144,6 +149,7 @@ func (w *watcher) probe(ctx context.Context, limit time.Duration) error {
 		w.suspectLocked(w.blind)
 	}
 	w.trail.Note(s, s.Asked)
+	w.took = time.Since(began)
 	if safe := slices.MinFunc([]time.Time{w.trail.Kept(), s.Asked.Add(-kv.WatchFor)}, time.Time.Compare); safe.After(w.safe) {
 		w.safe = safe
 	}
@@ -178,7 +184,7 @@ func (w *watcher) run() {
 		w.mu.Unlock()
 
 		w.set.crew.Guard(1, 1, func(int) bool {
-			r.ok = w.ctx.Err() == nil && w.probe(w.ctx, kv.WatchEvery) == nil
+			r.ok = w.ctx.Err() == nil && w.probe(w.ctx, w.patience()) == nil
 			return true
 		})
 		if r.ok {
@@ -208,7 +214,7 @@ func (w *watcher) reread() {
 	var streak atomic.Int32
 	w.set.crew.Guard(crew.SideSize, len(counters), func(i int) bool {
 		c := counters[i]
-		_, err := c.look(w.ctx, kv.WatchEvery)
+		_, err := c.look(w.ctx, w.patience())
 		failed := errors.Is(err, firn.ErrStoreUnavailable) || errors.Is(err, errLostRace)
 		c.mu.Lock()
 		if c.lookFailed = failed; err != nil && !failed { // no look will mend that
@@ -218,7 +224,7 @@ func (w *watcher) reread() {
 		if !failed {
 			streak.Store(0)
 		}
-		return w.ctx.Err() == nil && (!failed || streak.Add(1)%probeAfter != 0 || w.probe(w.ctx, kv.WatchEvery) == nil)
+		return w.ctx.Err() == nil && (!failed || streak.Add(1)%probeAfter != 0 || w.probe(w.ctx, w.patience()) == nil)
 	})
 	if len(staleOnes(o, counters)) == 0 {
 		w.mu.Lock()
@@ -246,12 +252,10 @@ func staleOnes(o outlook, counters []*Counter) (stale []*Counter) {
 	return stale
 }
 
-// look audits and repairs the counter's row, with a time limit for each try.
+// look audits and repairs the counter's row, with a time limit for each call.
 func (c *Counter) look(ctx context.Context, limit time.Duration) (*table.Row, error) {
 	for tries := 1; ; tries++ {
-		try, cancel := context.WithTimeout(ctx, limit)
-		r, err := c.read(try)
-		cancel()
+		r, err := c.read(ctx, limit)
 		if !errors.Is(err, errLostRace) || tries == lookTries || kv.Sleep(ctx, kv.Backoff(tries-1, kv.AfterRace)) != nil {
 			return r, err
 		}

@@ -98,7 +98,7 @@ func (k *keeper) write(ctx context.Context) error {
 	left := k.reserveLeft()
 	k.watch.before(left-k.claimer.settings.MaxLead, terms.Interval)
 	if k.watch.on && left > 0 { // with nothing left to defend, a slow store comes first
-		terms.Patience = k.watch.patience(k.took) + crowd
+		terms.Patience = kv.WatchPatience(k.took) + crowd
 	}
 	if k.watch.needed {
 		call, cancel := context.WithTimeout(ctx, cmp.Or(terms.Patience, kv.CallTimeout))

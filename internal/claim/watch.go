@@ -82,9 +82,3 @@ func (w *watch) shorten(interval time.Duration) time.Duration {
 	}
 	return interval
 }
-
-// patience returns how long one call may take, given how long the latest renewal did. One
-// that hangs on the old primary must leave time to reach the new one.
-func (w *watch) patience(took time.Duration) time.Duration {
-	return min(max(2*took, kv.WatchEvery), kv.Grace-2*kv.WatchEvery)
-}

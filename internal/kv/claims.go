@@ -19,6 +19,12 @@ const (
 	WatchFor, WatchEvery = 10*time.Second + Linger, 2 * time.Second
 )
 
+// WatchPatience returns how long one call of a watch or a repair may take, given how long
+// the latest did. One that hangs on the old primary must leave time to reach the new one.
+func WatchPatience(took time.Duration) time.Duration {
+	return min(max(2*took, WatchEvery), Grace-2*WatchEvery)
+}
+
 // The terms of the promise where firn can see the replicas.
 const (
 	// ReplicaPatience is how long claims wait for a replica that is missing.

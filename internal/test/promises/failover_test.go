@@ -162,6 +162,19 @@ func TestNoCallOfARepairHangsThroughTheGrace(t *testing.T) {
 	}
 }
 
+func TestASlowPrimaryIsRepairedInTheGrace(t *testing.T) {
+	for _, reserve := range []time.Duration{0, 29 * second, time.Hour} {
+		inDuel(t, replicated.Grace, reserve, func(d *duel) {
+			d.fail(replicated.Failover{Lag: second}) // the namespace is lost too
+			pool := d.Connect(replicated.Old, 1)
+			d.hold(pool)
+			time.Sleep(second)
+			pool.Slow(second)
+			d.rival(replicated.Next)
+		})
+	}
+}
+
 func TestARepairIsWatchedInItsTurn(t *testing.T) {
 	inDuel(t, replicated.Grace, time.Hour, func(d *duel) {
 		d.fail(replicated.Failover{Lag: 9999 * ms, Linger: 5 * second})

@@ -46,6 +46,7 @@ type Pool struct {
 	generation int // on SQL it keeps off the servers before this
 	hangs      bool
 	hung       time.Time
+	each       time.Duration
 }
 
 // Connect returns a new pool.
@@ -62,6 +63,13 @@ func (c *Cluster) Connect(route Route, seed uint64) *Pool {
 func (p *Pool) Hanging() *Pool {
 	p.hangs = true
 	return p
+}
+
+// Slow makes each call take a while, as on a server that has just taken over all the load.
+func (p *Pool) Slow(each time.Duration) {
+	p.cluster.mu.Lock()
+	defer p.cluster.mu.Unlock()
+	p.each = each
 }
 
 var errDown = errors.New("no server answers")
@@ -98,6 +106,13 @@ func (p *Pool) call(ctx context.Context, op func(*server) error) error {
 	}
 	c, err := p.cluster, errDown
 	c.mu.Lock()
+	if each := p.each; each > 0 {
+		c.mu.Unlock()
+		if err := kv.Sleep(ctx, each); err != nil {
+			return err
+		}
+		c.mu.Lock()
+	}
 	s := p.serverLocked()
 	_, bounded := ctx.Deadline()
 	hangs := p.hangs && bounded && time.Since(p.hung) > kv.Grace && p.rng.IntN(20) == 0
