@@ -37,7 +37,7 @@ type failoverRun struct {
 	problem   error
 }
 
-// A failover's replica has lacked a write from began on.
+// A failover's replica has been behind from began on.
 type failover struct {
 	replicated.Failover
 	began, promoted time.Time
@@ -79,16 +79,15 @@ func (f *failoverRun) run(t *testing.T, r *rand.Rand, failovers int) {
 	f.cluster, f.over, f.clock = replicated.NewWith(f.guard, 1+r.IntN(2)), make(chan struct{}), -upTo(r, 20)
 	operator := newSet(t, segment.Config{Store: f.cluster.Connect(replicated.Next, 0)}, segment.Tag{Name: "old", Step: 3, Increment: 2})
 	must(t, operator.SetFormat(t.Context(), "old", byDay, ""))
-	var stopped time.Time
-	var delay time.Duration
+	var behind time.Time // since when the replica has been, if it is already
 	seen := f.guard != replicated.Grace
 	switch prelude := r.IntN(8); {
 	case prelude == 0 && seen && f.guard != replicated.Wait: // cut off before firn first looks
 		f.cluster.Stop(true)
-		stopped = time.Now()
-	case prelude == 1 && seen:
-		delay = upTo(r, 12)
-		f.cluster.Delay(delay)
+		behind = time.Now()
+	case prelude == 1 && seen: // once it is away, nobody can see how much of its lag it had made up
+		f.cluster.Delay(upTo(r, 12))
+		behind = time.Now()
 	}
 	for range 2 + r.IntN(3) {
 		r := split(r)
@@ -99,20 +98,20 @@ func (f *failoverRun) run(t *testing.T, r *rand.Rand, failovers int) {
 	}
 
 	time.Sleep(upTo(r, 8))
-	if seen && stopped.IsZero() && delay == 0 && r.IntN(3) == 0 { // a blip, which may outlast firn's patience
+	if seen && behind.IsZero() && r.IntN(3) == 0 { // a blip, which may outlast firn's patience
 		f.cluster.Stop(r.IntN(2) == 0)
 		time.Sleep(upTo(r, 50))
 		f.cluster.Mend()
 		time.Sleep(upTo(r, []float64{2, 40}[r.IntN(2)]))
 	}
 	for range failovers {
-		next := failover{Failover: f.guard.Inside(r), began: cmp.Or(stopped, time.Now().Add(-delay))}
+		next := failover{Failover: f.guard.Inside(r), began: cmp.Or(behind, time.Now())}
 		if f.outside {
 			next.Lag, next.Linger = upTo(r, 40), upTo(r, 25)
 		} else if r.IntN(8) == 0 {
 			next.Lag = upTo(r, 300)
 		}
-		next.promoted, stopped, delay = time.Now().Add(next.Lag), time.Time{}, 0
+		next.promoted, behind = time.Now().Add(next.Lag), time.Time{}
 		f.failovers = append(f.failovers, next)
 		f.cluster.FailOver(next.Failover)
 		time.Sleep(upTo(r, 14))
@@ -257,7 +256,7 @@ type tally struct{ seeds, drawn, lost, exempt, repeated int }
 // judge adds the run to sum, and returns the first broken promise.
 func (f *failoverRun) judge(sum *tally) error {
 	sum.seeds++
-	drawnBy := map[number]*life{}
+	drawnBy, drawnAt := map[number]*life{}, map[number]time.Time{}
 	// On SQL, only a process that the promise does not cover can have made an overlap.
 	calm := f.guard != replicated.Wait && !f.outside && !slices.ContainsFunc(f.lives, func(l *life) bool { return l.warned || !f.exempt(l).IsZero() })
 	for _, l := range f.lives {
@@ -276,12 +275,12 @@ func (f *failoverRun) judge(sum *tally) error {
 				sum.exempt++
 				continue
 			}
-			other := drawnBy[d.number]
-			if drawnBy[d.number] = l; other == nil {
+			other, at := drawnBy[d.number], drawnAt[d.number]
+			if drawnBy[d.number], drawnAt[d.number] = l, d.at; other == nil {
 				continue
 			}
 			if sum.repeated++; !f.outside || other == l {
-				return fmt.Errorf("%v %w at %s, in %v:\n%v\n%v", d.number, errRepeated, d.at.Format(time.TimeOnly), f.failovers, l, other)
+				return fmt.Errorf("%v %w, at %s and %s, in %v:\n%v\n%v", d.number, errRepeated, d.at.Format(instant), at.Format(instant), f.failovers, l, other)
 			}
 			if !l.log.names(d.number) && !other.log.names(d.number) {
 				return fmt.Errorf("%v came twice, and no error names it: %v, %v", d.number, l.log.at(slog.LevelWarn), other.log.at(slog.LevelWarn))
@@ -291,8 +290,10 @@ func (f *failoverRun) judge(sum *tally) error {
 	return f.problem
 }
 
+const instant = "15:04:05.000000"
+
 func (f failover) String() string {
-	return fmt.Sprintf("%+v from %s", f.Failover, f.began.Format(time.TimeOnly))
+	return fmt.Sprintf("%+v from %s", f.Failover, f.began.Format(instant))
 }
 
 func (l *life) String() string {
