@@ -37,7 +37,7 @@ func Define(f *cli.Flags) func(stdout io.Writer) error {
 	f.StringVar(&o.store, "store", "postgres", "postgres, mysql (MariaDB) or redis")
 	f.Counts(&o.sizes, "tags", "25000,50000,100000", math.MaxInt32, "the `numbers` of tags, ascending")
 	f.Count(&o.clients, "clients", 200, 1, 0, "how many clients ask at once")
-	f.Length(&o.outage, "outage", 10*time.Second, reserve, 0, "how long to watch the outage once every tag wants a refill; at least "+reserve.String())
+	f.Length(&o.outage, "outage", 10*time.Second, leastOutage, 0, "how long to watch the outage once every tag wants a refill; at least "+leastOutage.String())
 	f.BoolVar(&o.verbose, "v", false, "turn on the server's pprof port, and print its address, each step and the end of the server's log")
 	f.Check(func() error {
 		if !slices.IsSorted(o.sizes) {

@@ -21,6 +21,8 @@ import (
 
 const (
 	reserve = 5 * time.Second
+	// leastOutage outlasts a reservation, which reaches MaxLead beyond reserve.
+	leastOutage = reserve + 2*time.Second
 	// A fifth of the default step takes a counter below its low-water mark, and
 	// the largest batch is more than it has in hand.
 	pastLowWater, pastBuffers = 200, 100_000
