@@ -2,12 +2,14 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/clock"
 	"github.com/firn-id/firn/internal/engine/cursor"
 	"github.com/firn-id/firn/internal/inline"
+	"github.com/firn-id/firn/internal/reserve"
 )
 
 // Now returns the exact time at which to take from a cursor that was loaded before
@@ -163,6 +165,9 @@ func (e *Engine) relieve(cur *cursor.Cursor, tick int64) obstacle {
 		return obstacle{}
 	}
 	hopeless, cause := first.Renew(e.cfg.Spec.Position(tick))
+	if errors.Is(cause, reserve.ErrTaken) { // onChange is about to drop it
+		return obstacle{kind: vacant}
+	}
 	return obstacle{kind: unreserved, cause: cause, hopeless: hopeless}
 }
 

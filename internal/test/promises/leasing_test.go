@@ -3,6 +3,7 @@ package promises
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -173,5 +174,37 @@ func TestAFixedWorkerReservesEnoughToOutlastACrowd(t *testing.T) {
 		if left := gen.Stats().ReserveLeft; left < 20*time.Second {
 			w.Errorf("it has reserved %v", left)
 		}
+	})
+}
+
+// A dawdler holds up whoever is about to warn, once it is slow.
+type dawdler struct {
+	slog.Handler
+	slow *atomic.Bool
+}
+
+func (d dawdler) WithAttrs([]slog.Attr) slog.Handler { return d }
+
+func (d dawdler) Enabled(_ context.Context, level slog.Level) bool {
+	if level == slog.LevelWarn && d.slow.Swap(false) {
+		time.Sleep(time.Minute)
+	}
+	return false
+}
+
+// A renewal has found the worker taken, and is held up before it can tell the generator.
+func TestACallerWhoMeetsTheLossOfAWorkerGetsAKnownError(t *testing.T) {
+	inBubbles(t, func(w *world) {
+		log := dawdler{slog.DiscardHandler, new(atomic.Bool)}
+		p := w.start(firn.Config{Workers: "7", Reserve: time.Second, Logger: slog.New(log)})
+		p.link.Set(faultstore.Down)
+		time.Sleep(time.Minute)
+		w.start(firn.Config{Workers: "7"})
+		log.slow.Store(true)
+		p.link.Set(faultstore.Faults{})
+		_, err := p.Next()
+		w.wantError(err, firn.ErrStoreUnavailable, "a new worker")
+		time.Sleep(time.Minute)
+		p.fails(firn.ErrNoWorker)
 	})
 }
