@@ -77,9 +77,16 @@ func (m *member) output() string {
 
 func (m *member) await(ready func(*member) bool) error {
 	for deadline := time.Now().Add(startLimit); !ready(m); time.Sleep(20 * time.Millisecond) {
-		if !m.running() || time.Now().After(deadline) {
-			out := m.output()
+		late := time.Now().After(deadline)
+		if m.running() && !late {
+			continue
+		}
+		// After a kill, PostgreSQL can find its old shared memory attached for a moment longer.
+		if out := m.output(); late || !strings.Contains(out, "pre-existing shared memory block") {
 			return fmt.Errorf("%s did not come up:\n%s", m.argv[0], out[max(0, len(out)-4000):])
+		}
+		if err := m.start(); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -92,6 +99,7 @@ func (m *member) kill() {
 	}
 	// Stopped, it neither forks nor reaps, so the list stays true.
 	_ = Pause(m.process)
+	awaitState(m.process.Pid, "TZ") // a fork under way still ends
 	list, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", m.process.Pid))
 	var children []int
 	for _, field := range strings.Fields(string(list)) {
@@ -103,15 +111,21 @@ func (m *member) kill() {
 		}
 	}
 	// PostgreSQL does not start while an old child has its shared memory.
-	for deadline := time.Now().Add(startLimit); len(children) > 0 && time.Now().Before(deadline); {
-		if stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", children[0])); err != nil || strings.Contains(string(stat), ") Z ") {
-			children = children[1:]
-		} else {
-			time.Sleep(time.Millisecond)
-		}
+	for _, pid := range children {
+		awaitState(pid, "Z")
 	}
 	_ = m.process.Kill()
 	<-m.exited
+}
+
+// awaitState waits until a process is gone or in one of the states of /proc: T is stopped, and Z dead.
+func awaitState(pid int, states string) {
+	for deadline := time.Now().Add(startLimit); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+		if _, rest, ok := strings.Cut(string(stat), ") "); err != nil || !ok || strings.Contains(states, rest[:1]) {
+			return
+		}
+	}
 }
 
 func (m *member) stop(signal syscall.Signal) {

@@ -214,7 +214,8 @@ func (s *Server) Restart() error {
 		started = append(started, m)
 	}
 	for _, m := range started {
-		if err := m.await(s.recipe.ready); err != nil {
+		err := m.await(s.recipe.ready)
+		if s.guard.watch(s.members); err != nil { // it may have started m again
 			return err
 		}
 	}
