@@ -77,9 +77,12 @@ type server struct{ *hash }
 
 func (h server) Sight(ctx context.Context) (roll.Sight, error) {
 	r, stored, err := h.readReplication(ctx)
+	// Not r.hidden: INFO counts a replica whose connection was just reset, and omits its line.
+	// Those on the roll must then count as missing.
+	hidden := r.connected < 0
 	return roll.Sight{
 		History: r.id, Position: r.offset, Now: r.now, Replicas: r.heard, Stored: stored,
-		Promoted: r.formerID != "", Pinned: r.scripted, Hidden: r.hidden, Shun: true, Former: r.formerID,
+		Promoted: r.formerID != "", Pinned: r.scripted, Hidden: hidden, Shun: true, Former: r.formerID,
 	}, err
 }
 

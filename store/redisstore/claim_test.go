@@ -466,3 +466,30 @@ func TestOnlyClaimsNeedTheRoll(t *testing.T) {
 	trial.Fails(t, claim(t.Context(), s, 0), "format version 2")
 	trial.Write(t, s)
 }
+
+// justReset makes INFO count a replica without a line for it, as Redis does between the reset
+// of a replica's connection and its removal.
+type justReset struct{ noScriptedInfo }
+
+func (justReset) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error {
+		err := next(ctx, cmd)
+		if script, ok := cmd.(*redis.Cmd); ok {
+			if reply, _ := script.Val().([]any); len(reply) == 4 {
+				reply[1] = strings.Replace(reply[1].(string), "connected_slaves:0", "connected_slaves:1", 1)
+			}
+		}
+		return err
+	}
+}
+
+func TestAReplicaThatInfoCountsAndOmitsIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	g, _ := replicated(t, testserver.Redis)
+	client, s := connect(t, g.Primary().Addr())
+	trial.Must(t, s.Check(t.Context()))
+	trial.Must(t, g.Cut())
+	refused(t, s, 0, "more for a replica")
+	client.AddHook(justReset{})
+	waits(t, claim(t.Context(), s, 0), "more for a replica")
+}
