@@ -48,7 +48,12 @@ func (h *hash) Check(ctx context.Context, a *remote.Audit) error {
 		return err
 	}
 	n := node{UniversalClient: master}
-	if n.info, n.infoErr = master.Info(ctx).Result(); n.infoErr != nil && !denied(n.infoErr) {
+	for range 2 { // a replica whose connection was just reset looks hidden, until the server's next turn
+		if n.info, n.infoErr = master.Info(ctx).Result(); n.infoErr != nil || !parseReplication(n.info, time.Time{}).hidden {
+			break
+		}
+	}
+	if n.infoErr != nil && !denied(n.infoErr) {
 		return n.infoErr
 	}
 	if n.field("role") == "slave" {

@@ -99,7 +99,7 @@ func parseReplication(info string, now time.Time) replication {
 			replica[name] = value
 		}
 		offset, lag := number(replica["offset"]), number(replica["lag"])
-		if replica["state"] == "" || offset < 0 || lag < 0 {
+		if replica["state"] == "" || offset < 0 || replica["lag"] == "" { // a lag can be -1, as it compares two clocks
 			r.hidden = true
 		} else if replica["state"] == "online" && offset > 0 {
 			r.heard = append(r.heard, roll.Replica{Name: net.JoinHostPort(replica["ip"], replica["port"]), Position: offset, Away: lag > maxLag})

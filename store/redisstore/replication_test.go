@@ -15,6 +15,7 @@ func TestOnlyReplicasThatReportAreHeard(t *testing.T) {
 		"connected_slaves:0":                              {},
 		one + "slave0:ip=::1,state=online,offset=7,lag=3": {heard: 1},
 		one + "slave0:state=online,offset=7,lag=4":        {heard: 1},
+		one + "slave0:state=online,offset=7,lag=-1":       {heard: 1},
 		one + "slave0:state=online,offset=0,lag=0":        {},
 		one + "slave0:state=wait_bgsave,offset=7,lag=0":   {},
 		one + "slave0:state=online":                       {hidden: true},
