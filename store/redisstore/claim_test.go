@@ -301,13 +301,20 @@ func (u unheard) promoting(promote func()) unheard {
 func (u unheard) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
 		err := next(ctx, cmd)
-		if script, ok := cmd.(*redis.Cmd); ok && !u.until.Load() {
-			if reply, _ := script.Val().([]any); len(reply) == 4 {
-				_, port, _ := strings.Cut(u.addr, ":")
-				reply[1] = strings.Replace(fmt.Sprint(reply[1]), port+",state=online", port+",state=send_bulk", 1)
-			}
+		if !u.until.Load() {
+			_, port, _ := strings.Cut(u.addr, ":")
+			editInfo(cmd, port+",state=online", port+",state=send_bulk")
 		}
 		return err
+	}
+}
+
+// editInfo changes the INFO in a reply of the script that reads the roll, and leaves other replies alone.
+func editInfo(cmd redis.Cmder, old, new string) {
+	if script, ok := cmd.(*redis.Cmd); ok {
+		if reply, _ := script.Val().([]any); len(reply) == 4 {
+			reply[1] = strings.Replace(fmt.Sprint(reply[1]), old, new, 1)
+		}
 	}
 }
 
@@ -474,11 +481,7 @@ type justReset struct{ noScriptedInfo }
 func (justReset) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
 		err := next(ctx, cmd)
-		if script, ok := cmd.(*redis.Cmd); ok {
-			if reply, _ := script.Val().([]any); len(reply) == 4 {
-				reply[1] = strings.Replace(reply[1].(string), "connected_slaves:0", "connected_slaves:1", 1)
-			}
-		}
+		editInfo(cmd, "connected_slaves:0", "connected_slaves:1")
 		return err
 	}
 }
