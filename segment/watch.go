@@ -138,7 +138,6 @@ func (w *watcher) startLocked() {
 func (w *watcher) probe(ctx context.Context, limit time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	began := time.Now()
 	s, err := w.client.Standing(ctx, w.set.cfg.Logger)
 	if err != nil {
 		return err
@@ -149,7 +148,7 @@ func (w *watcher) probe(ctx context.Context, limit time.Duration) error {
 		w.suspectLocked(w.blind)
 	}
 	w.trail.Note(s, s.Asked)
-	w.took = time.Since(began)
+	w.took = time.Since(s.Asked)
 	if safe := slices.MinFunc([]time.Time{w.trail.Kept(), s.Asked.Add(-kv.WatchFor)}, time.Time.Compare); safe.After(w.safe) {
 		w.safe = safe
 	}
