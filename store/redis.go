@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/firn-id/firn/store/internal/remote"
+	"github.com/firn-id/firn/store/internal/sentinels"
 	"github.com/firn-id/firn/store/internal/storeurl"
 	"github.com/firn-id/firn/store/redisstore"
 )
@@ -77,9 +78,10 @@ func redisClient(u *storeurl.URL) (redis.UniversalClient, error) {
 	case config.MasterName != "":
 		config.Dialer = sentinelDialer(slices.Clone(config.Addrs), config.TLSConfig)
 		config.DialTimeout = remote.CallLimit // newer versions ask the Sentinels within this time
-		own := *config
-		own.Addrs = slices.Clone(config.Addrs) // go-redis may reorder its list
-		return &watched{UniversalClient: redis.NewUniversalClient(config), config: own}, nil
+		panel := sentinels.New(config.MasterName, config.Addrs, redis.Options{
+			Dialer: config.Dialer, Username: config.SentinelUsername, Password: config.SentinelPassword,
+		})
+		return &watched{redis.NewUniversalClient(config), panel}, nil
 	case cluster:
 		return redis.NewClusterClient(config.Cluster()), nil
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/names"
 	"github.com/firn-id/firn/internal/roll"
+	"github.com/firn-id/firn/store/internal/sentinels"
 )
 
 // Reads are scripts too, so that no client serves them from a replica or from
@@ -32,6 +33,9 @@ type hash struct {
 
 	awaitSync atomic.Bool // set by Check: a write is durable only after WAITAOF
 	noWait    atomic.Bool // set by Check: WAIT does not work, a risk that has been accepted
+	shows     atomic.Bool // set by Check: the server counts its replicas
+
+	overheard atomic.Pointer[sentinels.Panel] // those of a user's own client, once one has answered
 }
 
 // master returns a client of the one server that holds the hash.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/roll"
 	"github.com/firn-id/firn/store/internal/remote"
+	"github.com/firn-id/firn/store/internal/sentinels"
 )
 
 // A vouching client asks all Sentinels about the master with a run ID. Package store makes one.
@@ -21,63 +24,108 @@ type vouching interface {
 	Vouch(ctx context.Context, runID string) error
 }
 
-// Vouch wants the Sentinels to name the same master, or else a new connection to lead to it.
+// Vouch wants a new connection to lead to the same master, and the Sentinels to name it.
+// A cluster needs neither: its master stops by itself once it is cut off.
 func (h server) Vouch(ctx context.Context, s roll.Sight) error {
-	client, oneServer := unwrap(h.client).(*redis.Client)
-	sentinels, asks := h.client.(vouching)
-	if !oneServer {
-		return h.vouchInCluster(ctx)
-	}
-	_, err := remote.Detach(ctx, func(ctx context.Context) (none struct{}, err error) {
-		if !asks {
-			// The client's own dialer asks one Sentinel afresh, and needs time to pass one that hangs.
-			own := client.Options()
-			client = redis.NewClient(&redis.Options{
-				Addr: own.Addr, Dialer: own.Dialer, Network: own.Network, OnConnect: own.OnConnect, Protocol: 2, DisableIdentity: true,
-				Username: own.Username, Password: own.Password, CredentialsProvider: own.CredentialsProvider,
-				CredentialsProviderContext: own.CredentialsProviderContext, MaxRetries: -1,
-			})
-			defer client.Close()
-			ctx = context.WithoutCancel(ctx)
-		}
-		switch info, err := client.Info(ctx).Result(); {
-		case redis.HasErrorPrefix(err, "NOAUTH"): // the login comes from a source that only the client has
-		case err != nil:
-			return none, fmt.Errorf("a new connection fails: %w", err)
-		case infoField(info, "master_replid") != s.History || infoField(info, "role") != "master":
-			return none, errors.New("a new connection leads to another server")
-		case asks:
-			return none, sentinels.Vouch(ctx, infoField(info, "run_id"))
-		}
-		return none, nil
-	})
-	return err
-}
-
-// vouchInCluster has nothing to ask in a real cluster, whose master stops by itself once it is
-// cut off. But go-redis also has a cluster client that gets its one master from a Sentinel.
-func (h *hash) vouchInCluster(ctx context.Context) error {
-	if h.cluster == nil || h.cluster.Options().ClusterSlots == nil {
+	if h.cluster != nil && h.cluster.Options().ClusterSlots == nil {
 		return nil
 	}
-	master, err := h.cluster.MasterForKey(ctx, h.key)
-	if err != nil {
+	master, err := h.master(ctx)
+	client, oneServer := unwrap(master).(*redis.Client)
+	if err != nil || !oneServer {
 		return err
 	}
-	slots, err := h.cluster.Options().ClusterSlots(ctx)
-	if err != nil {
-		return fmt.Errorf("no Sentinel names the master: %w", err)
+	given, asks := h.client.(vouching)
+	runID, err := remote.Detach(ctx, func(ctx context.Context) (string, error) {
+		if asks { // which the Sentinels' word makes as good as a new connection
+			return runIDOf(ctx, client, s.History)
+		}
+		return h.redial(context.WithoutCancel(ctx), client, s.History) // a dialer needs time to pass a Sentinel that hangs
+	})
+	if redis.HasErrorPrefix(err, "NOAUTH") { // the login comes from a source that only the client has
+		runID, err = runIDOf(ctx, client, s.History)
 	}
-	if !slices.ContainsFunc(slots, func(s redis.ClusterSlot) bool { return len(s.Nodes) > 0 && s.Nodes[0].Addr == master.Options().Addr }) {
-		return errors.New("a Sentinel names another master")
+	switch {
+	case err != nil:
+		return err
+	case asks:
+		return given.Vouch(ctx, runID)
+	case h.watched():
+		return h.askOverheard(context.WithoutCancel(ctx), client, runID)
 	}
 	return nil
 }
 
+// redial is runIDOf on a new connection, for which a Sentinel client asks one Sentinel afresh.
+func (h *hash) redial(ctx context.Context, client *redis.Client, history string) (string, error) {
+	own := client.Options()
+	if h.cluster != nil { // one that gets its master from a function, as from a Sentinel
+		slots, err := h.cluster.Options().ClusterSlots(ctx)
+		if err != nil {
+			return "", fmt.Errorf("no Sentinel names the master: %w", err)
+		}
+		same := func(addr string) bool { // go-redis takes a loopback host out of an address
+			return addr == own.Addr || strings.HasPrefix(own.Addr, ":") && strings.HasSuffix(addr, own.Addr)
+		}
+		if !slices.ContainsFunc(slots, func(s redis.ClusterSlot) bool { return len(s.Nodes) > 0 && same(s.Nodes[0].Addr) }) {
+			return "", errors.New("a Sentinel names another master")
+		}
+	}
+	opts := sentinels.Login(own)
+	opts.Addr, opts.Dialer, opts.Network, opts.OnConnect = own.Addr, own.Dialer, own.Network, own.OnConnect
+	opts.Protocol, opts.DisableIdentity, opts.MaxRetries = 2, true, -1
+	fresh := redis.NewClient(&opts)
+	defer fresh.Close()
+	return runIDOf(ctx, fresh, history)
+}
+
+// runIDOf returns the run ID of a client's server, which must be the master of a history.
+func runIDOf(ctx context.Context, client *redis.Client, history string) (string, error) {
+	info, err := client.Info(ctx).Result()
+	if err != nil {
+		return "", fmt.Errorf("a new connection fails: %w", err)
+	}
+	if infoField(info, "master_replid") != history || infoField(info, "role") != "master" {
+		return "", errors.New("a new connection leads to another server")
+	}
+	return infoField(info, "run_id"), nil
+}
+
+// askOverheard finds the Sentinels of a user's own client, and asks them all. Where the user
+// may not listen for them, or firn cannot log in to any, the one that the client asks must do.
+func (h *hash) askOverheard(ctx context.Context, master *redis.Client, runID string) (err error) {
+	panel := h.overheard.Swap(nil)
+	answeredBefore := panel != nil
+	if !answeredBefore {
+		panel, err = sentinels.Overhear(ctx, master)
+	}
+	if err == nil {
+		ctx, cancel := context.WithTimeout(ctx, roll.AskLimit)
+		defer cancel()
+		err = panel.Vouch(ctx, runID)
+	}
+	if !errors.Is(err, sentinels.ErrOutOfReach) {
+		h.overheard.Store(panel)
+	} else if !answeredBefore {
+		return nil
+	}
+	return err
+}
+
+// watched reports whether the client gets its master from Sentinels. go-redis has a plain
+// client that does so and a cluster client, and has no field that tells.
+func (h *hash) watched() bool {
+	if h.cluster != nil {
+		slots := runtime.FuncForPC(reflect.ValueOf(h.cluster.Options().ClusterSlots).Pointer())
+		return strings.Contains(slots.Name(), "NewFailoverClusterClient")
+	}
+	client, ok := unwrap(h.client).(*redis.Client)
+	return ok && client.Options().Addr == "FailoverClient"
+}
+
 // explain marks an error as a kv.FailingOver if a master that Sentinels watch is gone.
 func (h *hash) explain(err error) error {
-	client, ok := unwrap(h.client).(*redis.Client)
-	if err == nil || !ok || client.Options().Addr != "FailoverClient" || strings.Contains(err.Error(), "all sentinels") {
+	if err == nil || !h.watched() || strings.Contains(err.Error(), "all sentinels") {
 		return err
 	}
 	if _, silent := errors.AsType[net.Error](err); silent || errors.Is(err, io.EOF) || errors.Is(err, errReplica) || strings.Contains(err.Error(), "READONLY") {

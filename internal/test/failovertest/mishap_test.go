@@ -1,6 +1,7 @@
 package failovertest
 
 import (
+	"errors"
 	"slices"
 	"testing"
 	"time"
@@ -32,8 +33,11 @@ func TestMishapsRepeatNothing(t *testing.T) {
 	tests := map[string]func(*testing.T){}
 	for name, happen := range map[string]mishap{
 		"patroni":                  isolatedLeader,
-		"sentinel-isolated":        isolatedMaster(0),
-		"sentinel-minority":        isolatedMaster(1),
+		"sentinel-isolated":        isolation{cut: (*testserver.Split).Cut}.master,
+		"sentinel-minority":        isolation{sentinels: 1, cut: (*testserver.Split).Cut}.master,
+		"sentinel-own-client":      isolation{sentinels: 1, cut: (*testserver.Split).Cut, own: true}.master,
+		"sentinel-reset":           isolation{sentinels: 1, cut: cutAndReset}.master,
+		"sentinel-patient":         isolation{cut: (*testserver.Split).CutServers}.master,
 		"command-postgres":         postgres.commandBeforeFailover(firn),
 		"command-postgres-no-slot": setup{kind: testserver.Postgres, admin: true}.commandBeforeFailover(firn),
 		"command-postgres-moving":  postgresMoving.commandBeforeFailover(firn),
@@ -48,7 +52,7 @@ func TestMishapsRepeatNothing(t *testing.T) {
 		"hang-mariadb":             mariadbMoving.hang,
 		"killed-two-standbys":      setup{kind: testserver.Postgres, group: testserver.GroupOptions{Replicas: 2, Slots: true, Synchronous: true}}.killed,
 		"killed-pgbouncer":         setup{kind: testserver.Postgres, group: slots, pooled: true}.killed,
-		"killed-own-db":            setup{kind: testserver.Postgres, group: slots, ownDB: true}.killed,
+		"killed-own-db":            setup{kind: testserver.Postgres, group: slots, own: true}.killed,
 	} {
 		tests[name] = happen.repeatsNothing
 	}
@@ -94,26 +98,32 @@ func isolatedLeader(t *testing.T) *fleet {
 	return f
 }
 
-// isolatedMaster cuts off a master for 45 s, with one client and some of the Sentinels.
-func isolatedMaster(sentinels int) mishap {
-	return func(t *testing.T) *fleet {
-		split := testserver.StartSplit(t, sentinels)
-		createTag(t, split.FarURL(), segment.Tag{Name: tag})
-		f := newFleet(t, role{URL: split.FarURL(), Sorts: sorts})
-		resident := f.settle("resident", 1, f.role)
-		isolated := f.settle("isolated client", 1, role{URL: split.NearURL(), Sorts: sorts})
+// An isolation cuts off a master for 45 s, with one client and some of the Sentinels.
+type isolation struct {
+	sentinels int
+	cut       func(*testserver.Split) error
+	own       bool // see role
+}
 
-		over := time.After(45 * time.Second)
-		must(t, split.Cut())
-		f.note("a replica is promoted")
-		newcomer := f.settle("newcomer", 1, f.role)
-		f.goesOn(resident, newcomer)
-		<-over
-		split.Mend()
-		f.note("the network is mended")
-		f.goesOn(resident, newcomer, isolated)
-		return f
-	}
+func cutAndReset(s *testserver.Split) error { return errors.Join(s.Cut(), s.ResetNear()) }
+
+func (i isolation) master(t *testing.T) *fleet {
+	split := testserver.StartSplit(t, i.sentinels)
+	createTag(t, split.FarURL(), segment.Tag{Name: tag})
+	f := newFleet(t, role{URL: split.FarURL(), Sorts: sorts})
+	resident := f.settle("resident", 1, f.role)
+	isolated := f.settle("isolated client", 1, role{URL: split.NearURL(), Sorts: sorts, Own: i.own})
+
+	over := time.After(45 * time.Second)
+	must(t, i.cut(split))
+	f.note("a replica is promoted")
+	newcomer := f.settle("newcomer", 1, f.role)
+	f.goesOn(resident, newcomer)
+	<-over
+	split.Mend()
+	f.note("the network is mended")
+	f.goesOn(resident, newcomer, isolated)
+	return f
 }
 
 // commandBeforeFailover runs "firn next --tag" while the replica is stalled, and again
@@ -243,7 +253,7 @@ func (s setup) hang(t *testing.T) *fleet {
 // repairs. One of them has never seen that replica keep up.
 func (s setup) killed(t *testing.T) *fleet {
 	at := s.start(t)
-	survivor := at.settle("survivor", 1, role{URL: at.role.URL, Sorts: []sort{ids}, OwnDB: s.ownDB})
+	survivor := at.settle("survivor", 1, role{URL: at.role.URL, Sorts: []sort{ids}, Own: s.own})
 	resident := at.settle("resident", 1, at.role)
 	at.link.Cut()
 	latecomer := at.hire("latecomer", 1)

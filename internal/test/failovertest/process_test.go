@@ -10,9 +10,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/atomicnode"
@@ -22,6 +25,7 @@ import (
 	"github.com/firn-id/firn/segment"
 	"github.com/firn-id/firn/store"
 	"github.com/firn-id/firn/store/pgstore"
+	"github.com/firn-id/firn/store/redisstore"
 )
 
 const (
@@ -58,14 +62,19 @@ type role struct {
 	Tag      string // if not the usual one
 	// Once draws once of each sort, without buffers, and exits, as "firn next" does.
 	Once bool
-	// OwnDB uses pgstore on a pool of the process's own.
-	OwnDB bool
+	// Own uses pgstore on a pool of the process's own, or redisstore on its own Sentinel client.
+	Own bool
 
 	resting *atomic.Bool
 }
 
 func (r role) open() (firn.Store, io.Closer, error) {
-	if r.OwnDB {
+	if sentinels, ok := strings.CutPrefix(r.URL, "redis://"); ok && r.Own {
+		sentinels, master, _ := strings.Cut(sentinels, "?master=")
+		client := redis.NewFailoverClient(&redis.FailoverOptions{MasterName: master, SentinelAddrs: strings.Split(sentinels, ",")})
+		s, err := redisstore.New(client, redisstore.Options{})
+		return s, client, err
+	} else if r.Own {
 		db, err := sql.Open("pgx", testserver.WithParam(r.URL, "target_session_attrs=read-write"))
 		if err != nil {
 			return nil, nil, err

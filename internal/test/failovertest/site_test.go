@@ -18,7 +18,7 @@ type setup struct {
 	admin  bool // the user may see everything
 	moving bool // the URL has one host, whose name moves at the failover
 	pooled bool // each host has a PgBouncer
-	ownDB  bool // see role
+	own    bool // see role
 }
 
 // A site is a setup that runs, with a fleet that has no process yet.
@@ -55,7 +55,7 @@ func (s setup) start(t *testing.T) *site {
 	}
 	createTag(t, url, segment.Tag{Name: tag})
 	must(t, g.Sync())
-	at.fleet = newFleet(t, role{URL: url, Sorts: sorts, OwnDB: s.ownDB})
+	at.fleet = newFleet(t, role{URL: url, Sorts: sorts, Own: s.own})
 	return at
 }
 

@@ -124,11 +124,31 @@ func (s *Split) NearURL() string { return s.url(true) }
 func (s *Split) FarURL() string { return s.url(false) }
 
 // Cut parts the sides, and returns when the far Sentinels name a new master.
-func (s *Split) Cut() error {
+func (s *Split) Cut() error { return s.cut(s.group.all, 5*soon) }
+
+// CutServers is Cut, except that clients still reach every Sentinel, and that the Sentinels
+// take their default of 30 s to give up on the master. None may be on the near side.
+func (s *Split) CutServers() error {
+	return s.cut(append(s.group.Replicas(), s.group.primary), 30_000)
+}
+
+// ResetNear makes the near Sentinels forget the others, as a restart without their file does.
+func (s *Split) ResetNear() error {
+	for _, sentinel := range s.near[1:] {
+		if err := sentinel.tell("SENTINEL RESET main"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Split) cut(servers []*Server, downAfterMillis int) error {
 	if err := s.group.Sync(); err != nil {
 		return err
 	}
-	s.eachGate((*Relay).Cut)
+	for _, server := range servers {
+		server.relays[0].Cut()
+	}
 	far := s.sentinels[len(s.near)-1:]
 	downAfter := func(ms int) error {
 		for _, sentinel := range far {
@@ -138,7 +158,7 @@ func (s *Split) Cut() error {
 		}
 		return nil
 	}
-	if err := downAfter(5 * soon); err != nil {
+	if err := downAfter(downAfterMillis); err != nil {
 		return err
 	}
 	err := awaitElection(&s.group, func(replica *Server) bool {
