@@ -80,6 +80,7 @@ func (h *hash) Check(ctx context.Context, a *remote.Audit) error {
 	}
 	h.awaitSync.Store(awaitSync)
 	h.noWait.Store(!mayWait)
+	h.shows.Store(n.field("connected_slaves") != "")
 	// The roll's waits count from when firn first saw their cause, which should not be
 	// at the next claim, days later. A failure is for that claim to report: reads and
 	// plain swaps need no roll.

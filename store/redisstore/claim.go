@@ -33,8 +33,8 @@ func (h *hash) claim(ctx context.Context, w write, term time.Duration) (bool, er
 		return swapped, err
 	}
 	// WAIT only counts, so a replica beside the roll's may have answered for one that is being promoted.
-	same := after.id == tally.History && after.connected == w.replicas && len(after.heard) == w.replicas &&
-		slices.EqualFunc(after.heard, tally.Replicas, func(a, b roll.Replica) bool { return a.Name == b.Name })
+	same := after.id == tally.History && after.connected == w.replicas && len(after.replicas) == w.replicas &&
+		slices.EqualFunc(after.replicas, tally.Replicas, func(a, b roll.Replica) bool { return a.Name == b.Name })
 	if after.confirmed < w.replicas || !same {
 		err = h.roll.Confirm(ctx, tally.History, max(after.offset, 0), 0)
 	}
@@ -80,8 +80,11 @@ func (h server) Sight(ctx context.Context) (roll.Sight, error) {
 	// Not r.hidden: INFO counts a replica whose connection was just reset, and omits its line.
 	// Those on the roll must then count as missing.
 	hidden := r.connected < 0
+	if hidden && err == nil && h.shows.Load() { // only a check can waive the roll, as a risk that is accepted
+		err = errors.New("the server has stopped showing its replicas in INFO replication")
+	}
 	return roll.Sight{
-		History: r.id, Position: r.offset, Now: r.now, Replicas: r.heard, Stored: stored,
+		History: r.id, Position: r.offset, Now: r.now, Replicas: r.replicas, Stored: stored,
 		Promoted: r.formerID != "", Pinned: r.scripted, Hidden: hidden, Shun: true, Former: r.formerID,
 	}, err
 }

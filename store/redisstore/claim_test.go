@@ -270,7 +270,7 @@ func TestANewReplicaDoesNotStandInForThePromotedOne(t *testing.T) {
 		return master.Set(ctx, "other", 1, 0).Err()
 	})
 
-	// The newcomer is heard only after the look, and the other is promoted before the write.
+	// The newcomer shows only after the look, and the other is promoted before the write.
 	client, racing := connect(t, g.Primary().Addr())
 	client.AddHook(unheard{addr: newcomer.Options().Addr, until: new(atomic.Bool)}.promoting(func() {
 		do(t, admin(t, g.Replicas()[0]), "replicaof no one")
@@ -286,7 +286,7 @@ func TestANewReplicaDoesNotStandInForThePromotedOne(t *testing.T) {
 	})
 }
 
-// unheard shows one replica as still loading, until a claim is about to be written.
+// unheard shows one replica as a backup, until a claim is about to be written.
 type unheard struct {
 	beforePipeline
 	addr  string
@@ -303,7 +303,7 @@ func (u unheard) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 		err := next(ctx, cmd)
 		if !u.until.Load() {
 			_, port, _ := strings.Cut(u.addr, ":")
-			editInfo(cmd, port+",state=online", port+",state=send_bulk")
+			editInfo(cmd, port+",state=online", "0,state=send_bulk")
 		}
 		return err
 	}
@@ -495,4 +495,46 @@ func TestAReplicaThatInfoCountsAndOmitsIsWaitedFor(t *testing.T) {
 	refused(t, s, 0, "more for a replica")
 	client.AddHook(justReset{})
 	waits(t, claim(t.Context(), s, 0), "more for a replica")
+}
+
+// mute answers INFO with an error, as a proxy may that has lost its server for a moment.
+type mute struct{ noScriptedInfo }
+
+func (m mute) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return m.noScriptedInfo.ProcessHook(func(ctx context.Context, cmd redis.Cmder) error {
+		if cmd.Name() == "info" {
+			cmd.Args()[0] = "forbidden"
+		}
+		return next(ctx, cmd)
+	})
+}
+
+func TestAnErrorInPlaceOfInfoDoesNotWaiveTheRoll(t *testing.T) {
+	t.Parallel()
+	g, _ := replicated(t, testserver.Redis)
+	client, s := connect(t, g.Primary().Addr())
+	trial.Must(t, s.Check(t.Context()))
+	trial.Must(t, g.Cut())
+	client.AddHook(mute{})
+	trial.Fails(t, claim(t.Context(), s, 0), "stopped showing its replicas")
+}
+
+// A replica that has its snapshot can be promoted, though its master has never heard from it.
+func TestAReplicaCountsWhileItLoadsItsSnapshot(t *testing.T) {
+	t.Parallel()
+	master := testserver.StartWith(t, testserver.Redis, testserver.Options{Settings: []string{"--repl-diskless-sync-delay", "0"}})
+	client, s := connect(t, master.Addr())
+	trial.Must(t, claim(t.Context(), s, 0))
+
+	replica := testserver.Start(t, testserver.Redis)
+	do(t, client, "config set rdb-key-save-delay 600000000") // which holds the snapshot
+	defer master.Kill()                                      // and its child
+	do(t, admin(t, replica), "replicaof "+strings.Replace(master.Addr(), ":", " ", 1))
+	trial.Eventually(t, func(ctx context.Context) error {
+		if info := client.Info(ctx).Val(); !strings.Contains(info, "rdb_bgsave_in_progress:1") || !strings.Contains(info, "slave0:") {
+			return errors.New(info)
+		}
+		return nil
+	})
+	_ = unconfirmed(t, claim(t.Context(), s, 0), replica)
 }

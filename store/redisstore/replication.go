@@ -42,7 +42,7 @@ type replication struct {
 	id, formerID string
 	offset       int64          // how far the master's writes have come
 	connected    int            // how many replicas there are, in whatever state
-	heard        []roll.Replica // those that are online and have reported
+	replicas     []roll.Replica // those of them that can come to be promoted
 	hidden       bool           // the server leaves out some of this, as a managed one may
 	scripted     bool           // a script could read it, so a write can check id
 }
@@ -99,10 +99,16 @@ func parseReplication(info string, now time.Time) replication {
 			replica[name] = value
 		}
 		offset, lag := number(replica["offset"]), number(replica["lag"])
-		if replica["state"] == "" || offset < 0 || replica["lag"] == "" { // a lag can be -1, as it compares two clocks
+		name := net.JoinHostPort(replica["ip"], replica["port"])
+		switch {
+		case replica["state"] == "" || offset < 0 || replica["lag"] == "": // a lag can be -1, as it compares two clocks
 			r.hidden = true
-		} else if replica["state"] == "online" && offset > 0 {
-			r.heard = append(r.heard, roll.Replica{Name: net.JoinHostPort(replica["ip"], replica["port"]), Position: offset, Away: lag > maxLag})
+		case replica["state"] == "online" && offset > 0:
+			r.replicas = append(r.replicas, roll.Replica{Name: name, Position: offset, Away: lag > maxLag})
+		// One that has yet to report is loading a snapshot, which lacks every later write. Without a
+		// port it is a backup, and Valkey can show a second connection for the snapshot.
+		case replica["port"] != "0" && replica["type"] != "rdb-channel":
+			r.replicas = append(r.replicas, roll.Replica{Name: name, Away: true})
 		}
 	}
 	return r

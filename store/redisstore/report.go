@@ -2,7 +2,6 @@ package redisstore
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -12,15 +11,11 @@ import (
 
 // reportFailover says what the promotion of a replica would do.
 func (h *hash) reportFailover(ctx context.Context, a *remote.Audit, n node) error {
-	switch r := parseReplication(n.info, time.Time{}); {
-	case n.infoErr != nil:
+	if n.infoErr != nil {
 		a.Unknown(checkup.Failover, "this user cannot see the replicas", "see the findings on privileges")
 		return nil
-	case r.hidden:
+	} else if parseReplication(n.info, time.Time{}).hidden {
 		return nil
-	case len(r.heard) < r.connected:
-		a.Risk(checkup.Failover, fmt.Sprintf("%d of %d replicas have finished their first sync: a failover to another one can repeat IDs",
-			len(r.heard), r.connected), "wait for the others, or remove them")
 	}
 	report, _ := checkup.Of(ctx)
 	if err := h.roll.Report(ctx, report); !denied(err) {
