@@ -3,7 +3,6 @@ package sentinels_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -119,12 +118,8 @@ func TestSentinelsThatDoNotHearTheMasterAreNoEvidence(t *testing.T) {
 	w := startWatch(t)
 	w.vouches(w.a.Addr())
 	w.link.Cut()
-	trial.Eventually(t, func(ctx context.Context) error {
-		if err := w.vouch(ctx, w.a.Addr()); err == nil || !strings.Contains(err.Error(), "0 of 3") {
-			return fmt.Errorf("the Sentinels gave %w", err)
-		}
-		return nil
-	})
+	time.Sleep(6 * time.Second) // by the Sentinels' clocks
+	w.refuses("0 of 3", w.a.Addr())
 	w.link.Mend()
 	w.vouches(w.a.Addr())
 }
