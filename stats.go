@@ -34,8 +34,8 @@ type Stats struct {
 	// The log says of each whether another process has held the same worker, and
 	// then which IDs may repeat.
 	LostWrites uint64
-	// ReplicasWrittenOff is how many of the store's replicas firn no longer waits for,
-	// as of the latest renewal. To promote one can repeat IDs. The log names them.
+	// ReplicasWrittenOff is how many of the store's replicas firn has gone on without, and
+	// have not caught up as of the latest renewal. To promote one can repeat IDs. The log names them.
 	ReplicasWrittenOff int
 
 	// StoreCalls counts the calls to the store, StoreErrors those that failed,

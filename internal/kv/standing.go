@@ -25,7 +25,7 @@ type Standing struct {
 	Unseen string `json:"unseen,omitempty"`
 	// Doubt, unless empty, says why the server may no longer be the primary.
 	Doubt string `json:"doubt,omitempty"`
-	// WrittenOff names the replicas that claims no longer wait for.
+	// WrittenOff names the replicas that claims have gone on without, until they have caught up.
 	WrittenOff []string `json:"written_off,omitempty"`
 
 	// These four let a borrower go from one lender to another; see package lend.

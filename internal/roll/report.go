@@ -18,7 +18,7 @@ func (c *Caller) Report(ctx context.Context, report *checkup.Report) error {
 	}
 	t, err := c.Call(ctx)
 	position := t.Position
-	isLate := func(b standby) bool { return !b.Off && (b.Gone || b.position < position) }
+	isLate := func(b standby) bool { return !b.unfit() && (b.Gone || b.position < position) }
 	for began := time.Now(); err == nil && len(t.those(isLate)) > 0 && time.Since(began) < lateAfter+AskLimit; {
 		if err = kv.Sleep(ctx, kv.MinPause); err == nil {
 			t, err = c.Call(ctx)
@@ -32,9 +32,9 @@ func (c *Caller) Report(ctx context.Context, report *checkup.Report) error {
 	}
 
 	const remedy = "let it catch up before any failover to it; if it is gone for good, drop its slot and take it out of the URL"
-	off, late := t.those(func(b standby) bool { return b.Off }), t.those(isLate)
+	off, late := t.those(standby.unfit), t.those(isLate)
 	if len(off) > 0 {
-		add(checkup.Unsafe, "a replica is written off, so ranges go on without it and promoting it can repeat numbers ("+list(off)+")", remedy)
+		add(checkup.Unsafe, "a replica is written off, so ranges have gone on without it and promoting it can repeat numbers ("+list(off)+")", remedy)
 	}
 	if len(late) > 0 {
 		add(checkup.Unsafe, fmt.Sprintf("a replica is away or behind, and holds up new ranges for %v (%s)", kv.ReplicaPatience, list(late)), remedy)

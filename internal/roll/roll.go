@@ -7,7 +7,8 @@
 //  1. Every replica counts from its first sight, connected or not, synchronous or not.
 //  2. One that is away or behind has a miss: since when, and which position it lacks. While
 //     a miss stands, claims fail before they write, so that retries use up nothing.
-//  3. A miss, or a write-off, is void as soon as the replica has that position.
+//  3. A miss, or a write-off, is void as soon as the replica has that position. It is still
+//     reported as written off until it has what went on without it.
 //  4. After kv.ReplicaPatience the replica is written off, and claims go on without it,
 //     but only while there is evidence that the server is still the primary.
 //
@@ -85,6 +86,9 @@ type roll struct {
 	// Promoted is when firn first saw the latest promotion, or what may have been one.
 	Promoted int64  `json:"promoted_ms,omitempty"`
 	Host     string `json:"host,omitempty"`
+	// Awaited names the former primary's replicas, while some have yet to follow this one. It
+	// keeps another, such as that primary itself, from standing in. If it is empty, any will do.
+	Awaited []string `json:"awaited,omitempty"`
 }
 
 const version = 1
@@ -92,13 +96,20 @@ const version = 1
 // An entry is a replica on a roll.
 type entry struct {
 	// Name keeps a newcomer from standing in for a replica that was promoted. It is
-	// empty for one that has not yet followed a new primary, where any will do.
+	// empty for one that has not yet followed a new primary.
 	Name   string `json:"addr,omitempty"`
 	Listed bool   `json:"listed,omitempty"`
 	// Has is a position that a Listed one was seen to have, for those who cannot reach it.
 	Has int64 `json:"has,omitempty"`
+	// Owes is how far writes had gone on without it when its write-off ended, until it has them.
+	Owes int64 `json:"owes,omitempty"`
 	miss
 }
+
+func (e entry) nameless() bool { return e.Name == "" }
+
+// unfit reports whether it may lack a claim that has been called good.
+func (e entry) unfit() bool { return e.Off || e.Owes != 0 }
 
 type miss struct {
 	Since    int64 `json:"missing_ms,omitempty"` // zero if there is none
@@ -129,7 +140,18 @@ type due struct {
 // inherit returns the roll for a sight of another history.
 func (r roll) inherit(s Sight) roll {
 	next, now := roll{Version: version, History: s.History, Promoted: r.Promoted}, s.Now.UnixMilli()
-	count := len(slices.DeleteFunc(slices.Clone(r.Replicas), func(e entry) bool { return e.Listed || e.Off }))
+	count := 0
+	for _, e := range r.Replicas {
+		if e.Listed || e.Off {
+			continue
+		}
+		if count++; e.nameless() {
+			next.Awaited = append(next.Awaited, r.Awaited...)
+		} else {
+			next.Awaited = append(next.Awaited, e.Name)
+		}
+	}
+	next.Awaited = slices.Compact(slices.Sorted(slices.Values(next.Awaited)))
 	// A restart can wipe out the trace of a promotion, so only a server that had no replica
 	// and shows no trace is above suspicion.
 	if count > 0 || s.Promoted {
@@ -166,7 +188,7 @@ func (r roll) after(s Sight, d due) (roll, []standby) {
 		if i := slices.IndexFunc(entries, func(e entry) bool { return e.Name == replica.Name && e.Listed == replica.Listed }); i >= 0 {
 			e = entries[i]
 			entries = slices.Delete(entries, i, i+1)
-		} else if i := slices.IndexFunc(entries, func(e entry) bool { return e.Name == "" }); i >= 0 && !replica.Listed {
+		} else if i := slices.IndexFunc(entries, entry.nameless); i >= 0 && r.awaits(replica) {
 			entries = slices.Delete(entries, i, i+1)
 		}
 		if replica.Blind && e.Since != 0 && !e.Gone { // only those who see its position can judge that miss
@@ -192,6 +214,10 @@ func (r roll) after(s Sight, d due) (roll, []standby) {
 	return r, all
 }
 
+func (r roll) awaits(replica Replica) bool {
+	return !replica.Listed && (len(r.Awaited) == 0 || slices.Contains(r.Awaited, replica.Name))
+}
+
 func (e entry) inSight(r Replica, s Sight, d due) standby {
 	if e.Has > s.Position { // from before a restore
 		e.Has = 0
@@ -201,9 +227,15 @@ func (e entry) inSight(r Replica, s Sight, d due) standby {
 		position = s.Position
 	}
 	if e.Gone = false; e.Since != 0 && (position >= e.Position || r.Blind) {
+		if e.Off {
+			e.Owes = s.Position
+		}
 		if e.miss = (miss{}); e.Listed {
 			e.Has = position
 		}
+	}
+	if position >= min(e.Owes, s.Position) {
+		e.Owes = 0
 	}
 	switch {
 	case e.Since != 0:
@@ -235,6 +267,9 @@ func (r roll) with(standbys []standby) roll {
 		if !b.Listed || b.Since != 0 || b.Has != 0 { // the URL remembers a host
 			r.Replicas = append(r.Replicas, b.entry)
 		}
+	}
+	if !slices.ContainsFunc(r.Replicas, entry.nameless) {
+		r.Awaited = nil
 	}
 	slices.SortFunc(r.Replicas, func(a, b entry) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Since, b.Since)) })
 	return r

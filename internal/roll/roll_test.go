@@ -1,6 +1,7 @@
 package roll
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -35,10 +36,11 @@ func (p *primary) Vouch(context.Context, Sight) error { return p.doubt }
 type step struct {
 	after    time.Duration
 	history  string // "a" unless set; any other has been promoted
+	position int64  // 9 unless set
 	replicas []Replica
 	hidden   bool
 	doubt    error
-	// What a write at the position 9 then waits for, whether the claim is refused before
+	// What a write at that position then waits for, whether the claim is refused before
 	// it writes, and who is written off.
 	waits   string
 	refused bool
@@ -81,7 +83,20 @@ func TestTheRules(t *testing.T) {
 			{replicas: all(x)}, {waits: "x", refused: true}, {after: time.Hour, waits: "30s", refused: true}, {after: 2 * time.Minute, off: "x"},
 		},
 		"a promotion": {
-			{replicas: all(x, y)}, {history: "b", waits: "followed the former primary", refused: true}, {history: "b", replicas: all(at("z", 9))},
+			{replicas: all(x, y)}, {history: "b", waits: "followed the former primary", refused: true}, {history: "b", replicas: all(y)},
+		},
+		"the old primary does not stand in for a replica that has yet to follow": {
+			{replicas: all(x, y)}, {history: "b", replicas: all(at("old", 9)), waits: "followed the former primary", refused: true},
+			{history: "b", replicas: all(at("old", 9), y)},
+		},
+		"nor after a second promotion": {
+			{replicas: all(x, y, at("z", 9))}, {history: "b", replicas: all(y), waits: "former primary", refused: true},
+			{history: "c", replicas: all(at("old", 9)), waits: "former primary", refused: true}, {history: "c", replicas: all(at("old", 9), x)},
+		},
+		"a write-off is reported until the replica has what went on without it": {
+			{replicas: all(slot), waits: "x"}, {after: patience, replicas: all(slot), off: "x"},
+			{position: 20, replicas: all(x), waits: "30s", off: "x"}, {position: 30, replicas: all(at("x", 19)), waits: "30s", off: "x"},
+			{position: 30, replicas: all(at("x", 20)), waits: "30s"},
 		},
 		"nothing waits for a blind one while it is there": {{replicas: all(blind)}, {waits: "x", refused: true}, {replicas: all(blind)}},
 		"the blind leave others' misses alone": {
@@ -100,12 +115,12 @@ func TestTheRules(t *testing.T) {
 				p := new(primary)
 				for i, s := range steps {
 					time.Sleep(s.after)
-					p.shown = Sight{History: "a", Position: 9, Replicas: s.replicas, Stored: p.shown.Stored, Hidden: s.hidden, Pinned: true}
+					p.shown = Sight{History: "a", Position: cmp.Or(s.position, 9), Replicas: s.replicas, Stored: p.shown.Stored, Hidden: s.hidden, Pinned: true}
 					if p.doubt = s.doubt; s.history != "" {
 						p.shown.History, p.shown.Promoted = s.history, true
 					}
 					tally, err := New(p, "", "").Call(t.Context())
-					waits, off := tally.lacks(9), strings.Join(tally.Standing().WrittenOff, " ")
+					waits, off := tally.lacks(p.shown.Position), strings.Join(tally.Standing().WrittenOff, " ")
 					if err != nil || (waits != nil) != (s.waits != "") || waits != nil && !strings.Contains(waits.Error(), s.waits) ||
 						(tally.Obstacle() != nil) != s.refused || off != s.off {
 						t.Fatalf("step %d: %v; waits: %v; refused: %v; off: %q; want %+v\n%s", i+1, err, waits, tally.Obstacle(), off, s, p.shown.Stored)

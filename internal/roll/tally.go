@@ -70,7 +70,7 @@ func (t Tally) waitFor(late func(standby) bool) error {
 // Standing returns what the holders of reservations need to know.
 func (t Tally) Standing() kv.Standing {
 	s := kv.Standing{History: t.History, Position: t.Position, Kept: t.Position, Unseen: t.Unseen, Server: t.History, Confirmed: t.Position}
-	s.WrittenOff = names(t.those(func(b standby) bool { return b.Off }))
+	s.WrittenOff = names(t.those(standby.unfit))
 	for _, b := range t.those(func(b standby) bool { return !b.forgotten(t.Now) }) {
 		s.Kept = min(s.Kept, b.position)
 	}
