@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/firn-id/firn/internal/kv"
@@ -28,16 +27,12 @@ func (h *hash) claim(ctx context.Context, w write, term time.Duration) (bool, er
 		return false, obstacle
 	}
 	w.on, w.replicas = tally.Sight, tally.Counted()
-	swapped, after, err := h.swapAndWait(ctx, w)
+	swapped, offset, err := h.swapAndWait(ctx, w)
 	if !swapped || w.replicas == 0 {
 		return swapped, err
 	}
 	// WAIT only counts, so a replica beside the roll's may have answered for one that is being promoted.
-	same := after.id == tally.History && after.connected == w.replicas && len(after.replicas) == w.replicas &&
-		slices.EqualFunc(after.replicas, tally.Replicas, func(a, b roll.Replica) bool { return a.Name == b.Name })
-	if after.confirmed < w.replicas || !same {
-		err = h.roll.Confirm(ctx, tally.History, max(after.offset, 0), 0)
-	}
+	err = h.roll.Confirm(ctx, tally.History, max(offset, 0), 0)
 	return err == nil, err
 }
 

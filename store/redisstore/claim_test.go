@@ -286,6 +286,34 @@ func TestANewReplicaDoesNotStandInForThePromotedOne(t *testing.T) {
 	})
 }
 
+// The other may also come while WAIT is under way, after any look.
+func TestAReplicaThatReturnsDoesNotAnswerForAnother(t *testing.T) {
+	t.Parallel()
+	g, s := replicated(t, testserver.Redis)
+	other := admin(t, testserver.Start(t, testserver.Redis))
+	follow := func(addr string) { do(t, other, "replicaof "+strings.Replace(addr, ":", " ", 1)) }
+	follow(g.Primary().Addr())
+	trial.Eventually(t, func(ctx context.Context) error {
+		if roll := storedRoll(t, g); claim(ctx, s, 0) != nil || strings.Count(roll, `"addr"`) != 2 {
+			return fmt.Errorf("the roll is %s", roll)
+		}
+		return nil
+	})
+	follow(testserver.DeadAddr(t))
+	trial.Eventually(t, func(ctx context.Context) error { return cmp.Or(s.Check(ctx), noted(storedRoll(t, g))) })
+	age(t, g, kv.ReplicaPatience)
+	trial.Eventually(t, func(ctx context.Context) error { return claim(ctx, s, 0) })
+
+	trial.Must(t, g.Stall())
+	claimed, master := make(chan error, 1), admin(t, g.Primary())
+	go func() { claimed <- claim(t.Context(), s, 0) }()
+	for len(claimed) == 0 && !strings.Contains(master.Info(t.Context(), "clients").Val(), "blocked_clients:1") {
+		time.Sleep(time.Millisecond)
+	}
+	follow(g.Primary().Addr())
+	_ = unconfirmed(t, <-claimed, g.Replicas()[0])
+}
+
 // unheard shows one replica as a backup, until a claim is about to be written.
 type unheard struct {
 	beforePipeline

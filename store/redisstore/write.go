@@ -62,61 +62,55 @@ func (h *hash) swap(ctx context.Context, w write) (bool, error) {
 	return swapped, err
 }
 
-// An aftermath is the master's state just after a write, and how many replicas then confirmed that.
-type aftermath struct {
-	replication
-	confirmed int
-}
-
-// swapAndWait is swap, and also waits a while for w.replicas.
-func (h *hash) swapAndWait(ctx context.Context, w write) (swapped bool, after aftermath, err error) {
+// swapAndWait is swap, and also waits a while for w.replicas. If there are any, offset
+// is how far the master's writes had come just after this one.
+func (h *hash) swapAndWait(ctx context.Context, w write) (swapped bool, offset int64, err error) {
 	awaitSync, askAfter := h.awaitSync.Load(), w.pin() != w.on.History
 	if !awaitSync && !askAfter && w.replicas == 0 {
 		swapped, err = h.send(ctx, w)
-		return swapped, after, err
+		return swapped, 0, err
 	}
 
 	// INFO, WAIT and WAITAOF speak for their own connection, hence the pipeline.
 	// A client repeats a pipeline only as a whole, which the swap does not let it.
 	master, err := h.master(ctx)
 	if err != nil {
-		return false, after, err
+		return false, 0, err
 	}
 	pipe, swap := master.Pipeline(), newSwap(ctx, h.key, w)
 	_ = pipe.Process(ctx, swap) // only queues
 	var info *redis.StringCmd
-	var confirmed, synced *redis.Cmd
+	var synced *redis.Cmd
 	syncLimit := syncWait
 	if askAfter || w.replicas > 0 {
 		info = pipe.Info(ctx, "replication")
 	}
 	if w.replicas > 0 {
 		limit := replicaLimit(master)
-		confirmed = pipe.Do(ctx, "wait", w.replicas, limit.Milliseconds())
+		pipe.Do(ctx, "wait", w.replicas, limit.Milliseconds())
 		syncLimit -= limit
 	}
 	if awaitSync {
 		synced = pipe.Do(ctx, "waitaof", 1, 0, syncLimit.Milliseconds())
 	}
 	if _, err := pipe.Exec(ctx); err != nil {
-		return false, after, err
+		return false, 0, err
 	}
 	if swapped, err := outcome(swap); !swapped {
-		return false, after, err
+		return false, 0, err
 	}
 	if askAfter && infoField(info.Val(), "master_replid") != w.on.History {
-		return false, after, errStrayed
+		return false, 0, errStrayed
 	}
 	if synced != nil {
 		if n, err := synced.Int64Slice(); err != nil || len(n) == 0 || n[0] < 1 {
-			return false, after, fmt.Errorf("the server did not sync the write within %v: set appendfsync always", syncLimit)
+			return false, 0, fmt.Errorf("the server did not sync the write within %v: set appendfsync always", syncLimit)
 		}
 	}
-	if confirmed != nil {
-		after.replication = parseReplication(info.Val(), time.Time{})
-		after.confirmed, err = confirmed.Int()
+	if info != nil {
+		offset = number(infoField(info.Val(), "master_repl_offset"))
 	}
-	return err == nil, after, err
+	return true, offset, nil
 }
 
 // replicaLimit keeps WAIT well within the client's read time-out, and above zero,
