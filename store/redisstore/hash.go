@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -35,7 +36,8 @@ type hash struct {
 	noWait    atomic.Bool // set by Check: WAIT does not work, a risk that has been accepted
 	shows     atomic.Bool // set by Check: the server counts its replicas
 
-	overheard atomic.Pointer[sentinels.Panel] // those of a user's own client, once one has answered
+	overheard  sentinels.Overheard // those of a user's own client
+	outOfReach sync.Once           // tells the log that they are
 }
 
 // master returns a client of the one server that holds the hash.

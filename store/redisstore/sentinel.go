@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"reflect"
 	"runtime"
@@ -24,7 +25,7 @@ type vouching interface {
 	Vouch(ctx context.Context, runID string) error
 }
 
-// Vouch wants a new connection to lead to the same master, and the Sentinels to name it.
+// Vouch wants the Sentinels to name the same master, or else a new connection to lead to it.
 // A cluster needs neither: its master stops by itself once it is cut off.
 func (h server) Vouch(ctx context.Context, s roll.Sight) error {
 	if h.cluster != nil && h.cluster.Options().ClusterSlots == nil {
@@ -35,28 +36,33 @@ func (h server) Vouch(ctx context.Context, s roll.Sight) error {
 	if err != nil || !oneServer {
 		return err
 	}
-	given, asks := h.client.(vouching)
-	runID, err := remote.Detach(ctx, func(ctx context.Context) (string, error) {
-		if asks { // which the Sentinels' word makes as good as a new connection
-			return runIDOf(ctx, client, s.History)
+	if h.watched() {
+		runID, err := remote.Detach(ctx, func(ctx context.Context) (string, error) { return runIDOf(ctx, client, s.History) })
+		if err != nil {
+			return err
 		}
-		return h.redial(context.WithoutCancel(ctx), client, s.History) // a dialer needs time to pass a Sentinel that hangs
+		if given, ok := h.client.(vouching); ok {
+			return given.Vouch(ctx, runID)
+		}
+		if err = h.overheard.Vouch(ctx, client, runID); !errors.Is(err, sentinels.ErrOutOfReach) {
+			return err
+		}
+		h.outOfReach.Do(func() {
+			slog.Warn("firn: redisstore has only one Sentinel's word, so numbers can repeat if that is cut off with the master",
+				"cause", err, "remedy", "open the store from a URL that lists the Sentinels")
+		})
+	}
+	_, err = remote.Detach(ctx, func(ctx context.Context) (string, error) {
+		return h.redial(context.WithoutCancel(ctx), client, s.History)
 	})
 	if redis.HasErrorPrefix(err, "NOAUTH") { // the login comes from a source that only the client has
-		runID, err = runIDOf(ctx, client, s.History)
+		return nil
 	}
-	switch {
-	case err != nil:
-		return err
-	case asks:
-		return given.Vouch(ctx, runID)
-	case h.watched():
-		return h.askOverheard(context.WithoutCancel(ctx), client, runID)
-	}
-	return nil
+	return err
 }
 
 // redial is runIDOf on a new connection, for which a Sentinel client asks one Sentinel afresh.
+// It needs time to pass one that hangs, so ctx has no deadline.
 func (h *hash) redial(ctx context.Context, client *redis.Client, history string) (string, error) {
 	own := client.Options()
 	if h.cluster != nil { // one that gets its master from a function, as from a Sentinel
@@ -72,7 +78,10 @@ func (h *hash) redial(ctx context.Context, client *redis.Client, history string)
 		}
 	}
 	opts := sentinels.Login(own)
-	opts.Addr, opts.Dialer, opts.Network, opts.OnConnect = own.Addr, own.Dialer, own.Network, own.OnConnect
+	if opts.Dialer = own.Dialer; h.watched() { // newer pools set a deadline of their own
+		opts.Dialer = func(_ context.Context, network, addr string) (net.Conn, error) { return own.Dialer(ctx, network, addr) }
+	}
+	opts.Addr, opts.Network, opts.OnConnect = own.Addr, own.Network, own.OnConnect
 	opts.Protocol, opts.DisableIdentity, opts.MaxRetries = 2, true, -1
 	fresh := redis.NewClient(&opts)
 	defer fresh.Close()
@@ -89,27 +98,6 @@ func runIDOf(ctx context.Context, client *redis.Client, history string) (string,
 		return "", errors.New("a new connection leads to another server")
 	}
 	return infoField(info, "run_id"), nil
-}
-
-// askOverheard finds the Sentinels of a user's own client, and asks them all. Where the user
-// may not listen for them, or firn cannot log in to any, the one that the client asks must do.
-func (h *hash) askOverheard(ctx context.Context, master *redis.Client, runID string) (err error) {
-	panel := h.overheard.Swap(nil)
-	answeredBefore := panel != nil
-	if !answeredBefore {
-		panel, err = sentinels.Overhear(ctx, master)
-	}
-	if err == nil {
-		ctx, cancel := context.WithTimeout(ctx, roll.AskLimit)
-		defer cancel()
-		err = panel.Vouch(ctx, runID)
-	}
-	if !errors.Is(err, sentinels.ErrOutOfReach) {
-		h.overheard.Store(panel)
-	} else if !answeredBefore {
-		return nil
-	}
-	return err
 }
 
 // watched reports whether the client gets its master from Sentinels. go-redis has a plain

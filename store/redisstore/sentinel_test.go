@@ -2,6 +2,7 @@ package redisstore_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -14,8 +15,22 @@ import (
 	"github.com/firn-id/firn/store/internal/trial"
 )
 
+// missReplica gives a master a replica that is due to be written off.
+func missReplica(t *testing.T, master *redis.Client) {
+	_, history, _ := strings.Cut(master.Info(t.Context(), "replication").Val(), "master_replid:")
+	do(t, master, fmt.Sprintf(`hset firn %s {"v":1,"replid":%q,"replicas":[{"addr":"gone:1","missing_ms":%d,"missed":1,"gone":true,"again":true}]}`,
+		rollField, history[:40], time.Now().Add(-kv.ReplicaPatience).UnixMilli()))
+}
+
+func sentinelClient(opts *redis.FailoverOptions, cluster bool) redis.UniversalClient {
+	if cluster {
+		return redis.NewFailoverClusterClient(opts)
+	}
+	return redis.NewFailoverClient(opts)
+}
+
 // A user's own client names no Sentinel to firn. Here one that is short of its quorum
-// stands for a minority, and the master has missed a replica for long enough.
+// stands for a minority.
 func TestAnOwnClientNeedsTheSentinelsMajority(t *testing.T) {
 	if testing.Short() {
 		t.Skip("a Sentinel announces itself every 2 s")
@@ -28,14 +43,15 @@ func TestAnOwnClientNeedsTheSentinelsMajority(t *testing.T) {
 		user, ofSentinels string // the client's user, and the Sentinels' password
 		want              string
 	}{
-		"a majority":                  {quorum: 1},
-		"a minority":                  {quorum: 2, want: minority},
-		"a cluster client's majority": {quorum: 1, cluster: true},
-		"a cluster client's minority": {quorum: 2, cluster: true, want: minority},
-		"the master's password":       {quorum: 2, ofSentinels: "sesame", want: minority},
-		"none reaches the master":     {quorum: 1, cut: true, want: unheard},
-		"a password of their own":     {quorum: 2, ofSentinels: "other"},
-		"a user who may not listen":   {quorum: 2, user: "deaf"},
+		"a majority":                   {quorum: 1},
+		"a minority":                   {quorum: 2, want: minority},
+		"a cluster client's majority":  {quorum: 1, cluster: true},
+		"a cluster client's minority":  {quorum: 2, cluster: true, want: minority},
+		"the master's password":        {quorum: 2, ofSentinels: "sesame", want: minority},
+		"none reaches the master":      {quorum: 1, cut: true, want: unheard},
+		"a password of their own":      {quorum: 2, ofSentinels: "other"},
+		"the same on a cluster client": {quorum: 2, ofSentinels: "other", cluster: true},
+		"a user who may not listen":    {quorum: 2, user: "deaf"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -48,22 +64,14 @@ func TestAnOwnClientNeedsTheSentinelsMajority(t *testing.T) {
 			opts := &redis.FailoverOptions{
 				MasterName: "main", SentinelAddrs: []string{sentinel.Addr()}, SentinelPassword: c.ofSentinels, Username: c.user, Password: "sesame",
 			}
-			var client redis.UniversalClient
-			if c.cluster {
-				client = redis.NewFailoverClusterClient(opts)
-			} else {
-				client = redis.NewFailoverClient(opts)
-			}
-			s := on(t, client)
+			s := on(t, sentinelClient(opts, c.cluster))
 
 			direct := redis.NewClient(&redis.Options{Addr: master.Addr(), Password: "sesame"})
 			defer direct.Close()
 			if c.cut {
 				do(t, direct, "acl deluser watcher")
 			}
-			_, history, _ := strings.Cut(direct.Info(t.Context(), "replication").Val(), "master_replid:")
-			do(t, direct, fmt.Sprintf(`hset firn %s {"v":1,"replid":%q,"replicas":[{"addr":"gone:1","missing_ms":%d,"missed":1,"gone":true,"again":true}]}`,
-				rollField, history[:40], time.Now().Add(-kv.ReplicaPatience).UnixMilli()))
+			missReplica(t, direct)
 
 			trial.Eventually(t, func(ctx context.Context) error {
 				switch err := claim(ctx, s, 0); {
@@ -76,6 +84,43 @@ func TestAnOwnClientNeedsTheSentinelsMajority(t *testing.T) {
 				}
 				return nil
 			})
+		})
+	}
+}
+
+// A machine that hangs takes a replica and a Sentinel with it. The client needs longer to
+// pass that Sentinel than firn waits for evidence.
+func TestAnOwnClientGoesOnWhenItsSentinelHangs(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for time-outs")
+	}
+	t.Parallel()
+	for _, cluster := range []bool{false, true} {
+		t.Run(fmt.Sprint("cluster=", cluster), func(t *testing.T) {
+			t.Parallel()
+			master := testserver.Start(t, testserver.Redis)
+			opts := &redis.FailoverOptions{MasterName: "main", ReadTimeout: 6 * time.Second, MaxRetries: -1}
+			links := map[*testserver.Server]*testserver.Relay{}
+			for range 2 {
+				sentinel := testserver.StartWith(t, testserver.Sentinel, testserver.Options{Settings: []string{
+					"sentinel monitor main " + strings.Replace(master.Addr(), ":", " ", 1) + " 1",
+				}})
+				links[sentinel] = testserver.NewRelay(t, sentinel.Addr())
+				opts.SentinelAddrs = append(opts.SentinelAddrs, links[sentinel].Addr())
+			}
+			s := on(t, sentinelClient(opts, cluster))
+			trial.Must(t, claim(t.Context(), s, 0))
+			trial.Eventually(t, func(context.Context) error {
+				for sentinel, link := range links {
+					if clients, _ := sentinel.Ask("CLIENT LIST"); strings.Contains(clients, "cmd=subscribe") {
+						link.Cut()
+						return nil
+					}
+				}
+				return errors.New("the client follows no Sentinel")
+			})
+			missReplica(t, admin(t, master))
+			trial.Eventually(t, func(ctx context.Context) error { return claim(ctx, s, 0) })
 		})
 	}
 }

@@ -99,7 +99,7 @@ func (p *Panel) Vouch(ctx context.Context, runID string) error {
 		return fmt.Errorf("%w: %w", ErrOutOfReach, failure)
 	}
 	doubt := fmt.Errorf("no majority of the Sentinels names this master and hears from it (%d of %d do, going by their lists, "+
-		"their quorum and the URL); take those that are gone for good out of the URL, and run SENTINEL RESET", len(agree), all())
+		"their quorum and the URL); if some are gone for good, take them out of the URL, run SENTINEL RESET and see that the quorum fits", len(agree), all())
 	if failure != nil {
 		return fmt.Errorf("%w; one does not answer: %w", doubt, failure)
 	}
