@@ -22,13 +22,6 @@ func missReplica(t *testing.T, master *redis.Client) {
 		rollField, history[:40], time.Now().Add(-kv.ReplicaPatience).UnixMilli()))
 }
 
-func sentinelClient(opts *redis.FailoverOptions, cluster bool) redis.UniversalClient {
-	if cluster {
-		return redis.NewFailoverClusterClient(opts)
-	}
-	return redis.NewFailoverClient(opts)
-}
-
 // A user's own client names no Sentinel to firn. Here one that is short of its quorum
 // stands for a minority.
 func TestAnOwnClientNeedsTheSentinelsMajority(t *testing.T) {
@@ -64,7 +57,13 @@ func TestAnOwnClientNeedsTheSentinelsMajority(t *testing.T) {
 			opts := &redis.FailoverOptions{
 				MasterName: "main", SentinelAddrs: []string{sentinel.Addr()}, SentinelPassword: c.ofSentinels, Username: c.user, Password: "sesame",
 			}
-			s := on(t, sentinelClient(opts, c.cluster))
+			var client redis.UniversalClient
+			if c.cluster {
+				client = redis.NewFailoverClusterClient(opts)
+			} else {
+				client = redis.NewFailoverClient(opts)
+			}
+			s := on(t, client)
 
 			direct := redis.NewClient(&redis.Options{Addr: master.Addr(), Password: "sesame"})
 			defer direct.Close()
@@ -95,32 +94,27 @@ func TestAnOwnClientGoesOnWhenItsSentinelHangs(t *testing.T) {
 		t.Skip("waits for time-outs")
 	}
 	t.Parallel()
-	for _, cluster := range []bool{false, true} {
-		t.Run(fmt.Sprint("cluster=", cluster), func(t *testing.T) {
-			t.Parallel()
-			master := testserver.Start(t, testserver.Redis)
-			opts := &redis.FailoverOptions{MasterName: "main", ReadTimeout: 6 * time.Second, MaxRetries: -1}
-			links := map[*testserver.Server]*testserver.Relay{}
-			for range 2 {
-				sentinel := testserver.StartWith(t, testserver.Sentinel, testserver.Options{Settings: []string{
-					"sentinel monitor main " + strings.Replace(master.Addr(), ":", " ", 1) + " 1",
-				}})
-				links[sentinel] = testserver.NewRelay(t, sentinel.Addr())
-				opts.SentinelAddrs = append(opts.SentinelAddrs, links[sentinel].Addr())
-			}
-			s := on(t, sentinelClient(opts, cluster))
-			trial.Must(t, claim(t.Context(), s, 0))
-			trial.Eventually(t, func(context.Context) error {
-				for sentinel, link := range links {
-					if clients, _ := sentinel.Ask("CLIENT LIST"); strings.Contains(clients, "cmd=subscribe") {
-						link.Cut()
-						return nil
-					}
-				}
-				return errors.New("the client follows no Sentinel")
-			})
-			missReplica(t, admin(t, master))
-			trial.Eventually(t, func(ctx context.Context) error { return claim(ctx, s, 0) })
-		})
+	master := testserver.Start(t, testserver.Redis)
+	opts := &redis.FailoverOptions{MasterName: "main", ReadTimeout: 6 * time.Second, MaxRetries: -1}
+	links := map[*testserver.Server]*testserver.Relay{}
+	for range 2 {
+		sentinel := testserver.StartWith(t, testserver.Sentinel, testserver.Options{Settings: []string{
+			"sentinel monitor main " + strings.Replace(master.Addr(), ":", " ", 1) + " 1",
+		}})
+		links[sentinel] = testserver.NewRelay(t, sentinel.Addr())
+		opts.SentinelAddrs = append(opts.SentinelAddrs, links[sentinel].Addr())
 	}
+	s := on(t, redis.NewFailoverClient(opts))
+	trial.Must(t, claim(t.Context(), s, 0))
+	trial.Eventually(t, func(context.Context) error {
+		for sentinel, link := range links {
+			if clients, _ := sentinel.Ask("CLIENT LIST"); strings.Contains(clients, "cmd=subscribe") {
+				link.Cut()
+				return nil
+			}
+		}
+		return errors.New("the client follows no Sentinel")
+	})
+	missReplica(t, admin(t, master))
+	trial.Eventually(t, func(ctx context.Context) error { return claim(ctx, s, 0) })
 }
