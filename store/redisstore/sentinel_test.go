@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -30,6 +31,7 @@ func TestAnOwnClientNeedsTheSentinelsMajority(t *testing.T) {
 	}
 	t.Parallel()
 	const minority, unheard = "no majority of the Sentinels", "no Sentinel announces itself"
+	var cases sync.WaitGroup // they mostly wait, so t.Parallel's limit does not suit them
 	for name, c := range map[string]struct {
 		quorum            int
 		cluster, cut      bool
@@ -46,8 +48,7 @@ func TestAnOwnClientNeedsTheSentinelsMajority(t *testing.T) {
 		"the same on a cluster client": {quorum: 2, ofSentinels: "other", cluster: true},
 		"a user who may not listen":    {quorum: 2, user: "deaf"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+		test := func(t *testing.T) {
 			master := testserver.StartWith(t, testserver.Redis, testserver.Options{Password: "sesame", Settings: strings.Fields(
 				"--user deaf on >sesame ~firn +@all -subscribe --user watcher on >sesame allchannels +@all")})
 			sentinel := testserver.StartWith(t, testserver.Sentinel, testserver.Options{Settings: []string{
@@ -83,8 +84,10 @@ func TestAnOwnClientNeedsTheSentinelsMajority(t *testing.T) {
 				}
 				return nil
 			})
-		})
+		}
+		cases.Go(func() { t.Run(name, test) })
 	}
+	cases.Wait()
 }
 
 // A machine that hangs takes a replica and a Sentinel with it. The client needs longer to
