@@ -42,7 +42,9 @@ func (m *memory) meet(seen sight, has stamp) (stamp, error) {
 	if m.latest.deposed(seen, has) && time.Since(m.metAt) < kv.ShunFor {
 		return has, kv.ErrDeposed
 	}
-	if m.name != seen.name {
+	// Two standbys that are promoted one after the other can take the same timeline.
+	twin := m.latest.Name == seen.name && has.Name != "" && has != m.latest
+	if m.name != seen.name || twin {
 		m.name, m.moves = seen.name, m.moves+1
 	}
 	due := seen.due(has, m.latest)

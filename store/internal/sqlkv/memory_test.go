@@ -44,3 +44,19 @@ func TestPositions(t *testing.T) {
 		}
 	}
 }
+
+// A standby that never followed a promoted one takes the same timeline when its turn comes.
+func TestAServerOfTheSameNameWithAnotherStampIsAMove(t *testing.T) {
+	now := time.Now()
+	promoted := stamp{Version: 1, Name: "2", Failovers: 1, GraceFrom: now.Add(-time.Hour)}
+	for has, want := range map[stamp]int{
+		promoted:                0,
+		{Version: 1, Name: "1"}: 1,
+		{Version: 1, Name: "2", Failovers: 1, GraceFrom: now}: 1,
+	} {
+		m := memory{name: "2", latest: promoted}
+		if _, err := m.meet(sight{name: "2", now: now}, has); err != nil || m.moves != want {
+			t.Errorf("%+v gave %v and %d moves, want %d", has, err, m.moves, want)
+		}
+	}
+}
