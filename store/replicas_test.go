@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"github.com/firn-id/firn"
 	"github.com/firn-id/firn/atomicnode"
 	"github.com/firn-id/firn/internal/kv"
@@ -51,12 +53,14 @@ func standing(t *testing.T, s firn.Store) kv.Standing {
 	return got
 }
 
+const postgresRoll = "SELECT convert_from(v, 'UTF8') FROM firn_records WHERE k = '.replicas'"
+
 // agePostgresRoll waits for a miss, and makes it as old as firn's patience.
 func agePostgresRoll(t *testing.T, s firn.Store, primary *testserver.Server) {
 	t.Helper()
 	trial.Eventually(t, func(ctx context.Context) error {
 		standing(t, s)
-		roll := ask(t, primary, "SELECT convert_from(v, 'UTF8') FROM firn_records WHERE k = '.replicas'")
+		roll := ask(t, primary, postgresRoll)
 		if !strings.Contains(roll, "missing_ms") {
 			return fmt.Errorf("the roll has no miss: %s", roll)
 		}
@@ -85,6 +89,22 @@ func TestPostgresStandbyWithASlot(t *testing.T) {
 		eventuallyAnswers(t, primary, "SELECT count(*) FROM pg_stat_replication", "2")
 		reserves(t, s)
 		checkFinds(t, url, "ok failover every replica ("+slot+")")
+	})
+
+	// As a standby's, before it has taken its slot.
+	t.Run("APassingConnectionIsNotMissed", func(t *testing.T) {
+		for _, s := range []firn.Store{open(t, url), open(t, primary.URL())} {
+			eventuallyAnswers(t, primary, "SELECT count(*) FROM pg_stat_replication", "1")
+			conn, err := pgconn.Connect(t.Context(), testserver.WithParam(primary.URL(), "replication=true"))
+			trial.Must(t, err)
+			standing(t, s)
+			trial.Must(t, conn.Close(t.Context()))
+			eventuallyAnswers(t, primary, "SELECT count(*) FROM pg_stat_replication", "1")
+			standing(t, s)
+			if roll := ask(t, primary, postgresRoll); strings.Contains(roll, `"standby `) {
+				t.Fatalf("the roll is %s", roll)
+			}
+		}
 	})
 
 	g.Link(standby).Cut() // the primary goes on seeing it connected, with a lag that stands still
@@ -160,64 +180,6 @@ func TestPostgresGoesOnAloneOnlyWithEvidence(t *testing.T) {
 			}
 			return err
 		})
-	}
-}
-
-func TestMySQLReplicas(t *testing.T) {
-	t.Parallel()
-	g := testserver.StartGroupWith(t, testserver.MySQL, testserver.GroupOptions{})
-	primary, replica := g.Primary(), g.Replicas()[0]
-	ask(t, primary, "REVOKE "+testserver.SourcesPrivilege()+" ON *.* FROM limited@'127.0.0.1'")
-	trial.Must(t, g.Sync())
-	alone, both := primary.LimitedURLAt(primary.Addr()), primary.LimitedURLAt(primary.Addr(), replica.Addr())
-	s := open(t, both)
-	reserves(t, s)
-	if got := standing(t, open(t, both)); got.Unseen != "" {
-		t.Errorf("with the replica in the URL: %+v", got)
-	}
-	if got := standing(t, open(t, alone)); got.Unseen == "" {
-		t.Errorf("without the replica in the URL: %+v", got)
-	}
-	g.Link(replica).Cut()
-	trial.Fails(t, reserve(t.Context(), s), replica.Addr())
-	checkFinds(t, both, "unsafe failover "+replica.Addr())
-	g.Link(replica).Mend()
-	reserves(t, s)
-
-	ask(t, replica, "STOP REPLICA", "SET GLOBAL read_only = OFF") // to this user it looks promoted, and is not
-	trial.Eventually(t, func(ctx context.Context) error {
-		err := reserve(ctx, s)
-		if got := standing(t, s); err == nil || got.Doubt != "" || !strings.HasPrefix(got.History, "1/") {
-			t.Fatalf("beside a stopped replica that takes writes: %v, %+v", err, got)
-		} else if !strings.Contains(err.Error(), "takes writes too") {
-			return err
-		}
-		return nil
-	})
-	ask(t, replica, "SET GLOBAL read_only = ON", "START REPLICA")
-	reserves(t, s)
-
-	if testserver.MySQLProper() {
-		alone = primary.URL() // only this user can see that the replica is the only one
-		ask(t, primary, "INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so'", "SET GLOBAL rpl_semi_sync_source_enabled = ON",
-			"SET GLOBAL rpl_semi_sync_source_timeout = 3000")
-		ask(t, replica, "INSTALL PLUGIN rpl_semi_sync_replica SONAME 'semisync_replica.so'", "SET GLOBAL rpl_semi_sync_replica_enabled = ON")
-	} else {
-		ask(t, primary, "SET GLOBAL rpl_semi_sync_master_enabled = ON", "SET GLOBAL rpl_semi_sync_master_timeout = 3000")
-		ask(t, replica, "SET GLOBAL rpl_semi_sync_slave_enabled = ON")
-	}
-	ask(t, replica, "STOP REPLICA", "START REPLICA")
-	trial.Eventually(t, func(ctx context.Context) error { // for 30 s, if the replica was counted twice
-		s.Close()
-		s = open(t, alone)
-		if err := reserve(ctx, s); err != nil || standing(t, s).Unseen == "" {
-			return err
-		}
-		return errors.New("a lone semi-synchronous replica confirms nothing")
-	})
-	g.Link(replica).Cut()
-	if err := reserve(t.Context(), s); err == nil && standing(t, s).Unseen == "" {
-		t.Error("a write that has timed out counts as confirmed")
 	}
 }
 

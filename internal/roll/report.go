@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/firn-id/firn/internal/checkup"
@@ -42,6 +43,10 @@ func (c *Caller) Report(ctx context.Context, report *checkup.Report) error {
 	if t.doubtful() {
 		add(checkup.Unsafe, "this server may no longer be the primary", t.unvouched.Error())
 	}
+	if name := t.sharedName(); name != "" {
+		add(checkup.Unknown, "several replicas have one name, so a new one can stand in for one that is away ("+name+")",
+			"give each a slot, or a name or address of its own")
+	}
 	if t.Hidden && t.Unseen == "" {
 		add(checkup.Unknown, "this user may not count the replicas", "see that the URL lists every one that can be promoted")
 	}
@@ -56,4 +61,14 @@ func (c *Caller) Report(ctx context.Context, report *checkup.Report) error {
 		add(checkup.OK, "ranges are confirmed: each waits for every replica ("+list(counted)+"), so a failover repeats no number", "")
 	}
 	return nil
+}
+
+// sharedName returns a name that two replicas have whose positions firn goes by, if there is one.
+func (t Tally) sharedName() string {
+	for i, r := range t.Replicas {
+		if !r.Blind && slices.ContainsFunc(t.Replicas[:i], func(other Replica) bool { return other.Name == r.Name }) {
+			return r.Name
+		}
+	}
+	return ""
 }

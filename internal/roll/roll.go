@@ -71,6 +71,9 @@ type Replica struct {
 	Position int64
 	// Blind says that it is connected and hides its position, so nothing can wait for it.
 	Blind bool
+	// Fleeting says that it may be a passing connection of one that is shown otherwise. It
+	// is missed only if it has been seen to stay for a second.
+	Fleeting bool
 	// Away says that it is known, but does not follow at present.
 	Away bool
 	// Listed says that it is a host of this process's URL. Another process may not know it.
@@ -101,6 +104,8 @@ type entry struct {
 	Listed bool   `json:"listed,omitempty"`
 	// Has is a position that a Listed one was seen to have, for those who cannot reach it.
 	Has int64 `json:"has,omitempty"`
+	// Met is when a Fleeting one was first seen, until it has stayed.
+	Met int64 `json:"met_ms,omitempty"`
 	// Owes is how far writes had gone on without it when its write-off ended, until it has them.
 	Owes int64 `json:"owes,omitempty"`
 	miss
@@ -178,8 +183,10 @@ func (r roll) after(s Sight, d due) (roll, []standby) {
 	r.Promoted = min(r.Promoted, s.Now.UnixMilli()) // a clock that was ahead prolongs no wait
 	r.Host = cmp.Or(r.Host, s.Host)
 
-	// Of those with one name, the furthest ahead is taken for the one without a miss.
-	entries := slices.SortedStableFunc(slices.Values(r.Replicas), func(a, b entry) int { return cmp.Compare(min(a.Since, 1), min(b.Since, 1)) })
+	// Of those with one name, the furthest ahead is taken for the one that has stayed, without a miss.
+	entries := slices.SortedStableFunc(slices.Values(r.Replicas), func(a, b entry) int {
+		return cmp.Or(cmp.Compare(a.Met, b.Met), cmp.Compare(min(a.Since, 1), min(b.Since, 1)))
+	})
 	seen := slices.SortedStableFunc(slices.Values(s.Replicas), func(a, b Replica) int { return cmp.Compare(b.Position, a.Position) })
 	r.Replicas = nil
 	var all []standby
@@ -190,6 +197,11 @@ func (r roll) after(s Sight, d due) (roll, []standby) {
 			entries = slices.Delete(entries, i, i+1)
 		} else if i := slices.IndexFunc(entries, entry.nameless); i >= 0 && r.awaits(replica) {
 			entries = slices.Delete(entries, i, i+1)
+		} else {
+			e.Met = s.Now.UnixMilli()
+		}
+		if !replica.Fleeting || s.Now.Sub(time.UnixMilli(e.Met)).Abs() >= time.Second {
+			e.Met = 0
 		}
 		if replica.Blind && e.Since != 0 && !e.Gone { // only those who see its position can judge that miss
 			r.Replicas = append(r.Replicas, e)
@@ -201,7 +213,7 @@ func (r roll) after(s Sight, d due) (roll, []standby) {
 		switch {
 		case e.Listed || s.Hidden:
 			r.Replicas = append(r.Replicas, e)
-		case !e.forgotten(s.Now):
+		case e.Met == 0 && !e.forgotten(s.Now):
 			if e.Gone = true; e.Since == 0 {
 				e.Since, e.Position = s.Now.UnixMilli(), s.Position+1
 			}
@@ -271,6 +283,8 @@ func (r roll) with(standbys []standby) roll {
 	if !slices.ContainsFunc(r.Replicas, entry.nameless) {
 		r.Awaited = nil
 	}
-	slices.SortFunc(r.Replicas, func(a, b entry) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Since, b.Since)) })
+	slices.SortFunc(r.Replicas, func(a, b entry) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Since, b.Since), cmp.Compare(a.Met, b.Met))
+	})
 	return r
 }

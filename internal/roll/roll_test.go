@@ -53,6 +53,7 @@ func TestTheRules(t *testing.T) {
 	x, y, back := at("x", 9), at("y", 9), at("x", 10)
 	slot, blind := Replica{Name: "x", Position: 5, Away: true}, Replica{Name: "x", Blind: true}
 	host, lostHost := Replica{Name: "h", Position: 9, Listed: true}, Replica{Name: "h", Listed: true, Away: true}
+	fleeting := Replica{Name: "x", Blind: true, Fleeting: true}
 	all := func(replicas ...Replica) []Replica { return replicas }
 	for name, steps := range map[string][]step{
 		"every replica counts": {{replicas: all(x, at("y", 8)), waits: "at most 30s more for a replica to catch up: y"}, {replicas: all(x, y)}},
@@ -99,6 +100,12 @@ func TestTheRules(t *testing.T) {
 			{position: 30, replicas: all(at("x", 20)), waits: "30s"},
 		},
 		"nothing waits for a blind one while it is there": {{replicas: all(blind)}, {waits: "x", refused: true}, {replicas: all(blind)}},
+		"a fleeting one is not missed":                    {{replicas: all(fleeting)}, {after: time.Hour}},
+		"unless it has stayed":                            {{replicas: all(fleeting)}, {after: time.Second, replicas: all(fleeting)}, {waits: "x", refused: true}},
+		"one that is counted twice is missed once": {
+			{replicas: all(blind, fleeting)}, {replicas: all(blind)}, {replicas: all(blind, fleeting)}, {waits: "catch up: x", refused: true},
+			{replicas: all(blind)},
+		},
 		"the blind leave others' misses alone": {
 			{replicas: all(slot), waits: "x"}, {after: patience / 2, replicas: all(blind)}, {after: patience / 2, replicas: all(slot), off: "x"},
 		},
@@ -231,4 +238,15 @@ func TestAReportGoesByPositions(t *testing.T) {
 			t.Errorf("no finding names y alone: %v", report.Findings())
 		}
 	})
+}
+
+func TestAReportNamesReplicasThatCannotBeToldApart(t *testing.T) {
+	for want, replica := range map[bool]Replica{true: {Name: "x", Position: 9}, false: {Name: Nameless, Blind: true}} {
+		p := &primary{shown: Sight{History: "a", Position: 9, Replicas: []Replica{replica, replica}}}
+		var report checkup.Report
+		err := New(p, "", "").Report(checkup.Into(t.Context(), &report), &report)
+		if got := slices.ContainsFunc(report.Findings(), func(f checkup.Finding) bool { return strings.Contains(f.Text, "one name") }); err != nil || got != want {
+			t.Errorf("two of %+v gave %v, %v", replica, report.Findings(), err)
+		}
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"slices"
 	"strconv"
 
 	"github.com/firn-id/firn/internal/checkup"
@@ -29,7 +28,7 @@ func replicas(ctx context.Context, conn *sql.Conn, kind []byte) (shown sqlkv.Sho
 		return shown, nil
 	}
 	query := mysqlrole.Through(ctx, conn)
-	status, err := query.Variables("GLOBAL STATUS", "Slaves_connected",
+	status, err := query.Variables("GLOBAL STATUS", "Slaves_connected", "Com_kill",
 		"Rpl_semi_sync_master_status", "Rpl_semi_sync_master_clients", "Rpl_semi_sync_source_status", "Rpl_semi_sync_source_clients")
 	if err != nil {
 		return shown, err
@@ -44,7 +43,10 @@ func replicas(ctx context.Context, conn *sql.Conn, kind []byte) (shown sqlkv.Sho
 		}
 	}
 	shown.Hidden = count < 0
-	shown.Replicas = slices.Repeat([]roll.Replica{{Name: roll.Nameless, Blind: true}}, max(count, 0))
+	for i := range count { // one that reconnects can be counted twice
+		shown.Replicas = append(shown.Replicas, roll.Replica{Name: roll.Nameless, Blind: true, Fleeting: i > 0})
+	}
+	shown.Kills, _ = strconv.ParseInt(status["com_kill"], 10, 64)
 	shown.Acknowledged = semiSync("status") == "ON" && semiSync("clients") == "1" && count == 1
 	return shown, nil
 }

@@ -45,8 +45,11 @@ func standbys(_ context.Context, _ *sql.Conn, shown []byte) (all sqlkv.Shown, er
 		case archiver.MatchString(row.Slot), archiver.MatchString(row.Name), row.State == "backup":
 		case row.Slot != "":
 			all.Replicas = append(all.Replicas, roll.Replica{Name: "slot " + row.Slot, Position: row.Position, Away: !row.Connected})
-		default:
-			all.Replicas = append(all.Replicas, roll.Replica{Name: "standby " + row.Name, Position: row.Position, Blind: row.State == ""})
+		default: // a standby that has a slot looks like this too, between connecting and taking it
+			blind := row.State == ""
+			all.Replicas = append(all.Replicas, roll.Replica{
+				Name: "standby " + row.Name, Position: row.Position, Blind: blind, Fleeting: blind || row.State == "startup",
+			})
 		}
 	}
 	return all, err

@@ -122,7 +122,7 @@ func (t *Table) settle(ctx context.Context, seen sight) error {
 func stampOrEmpty(seen sight) []byte { return append([]byte{}, seen.row...) }
 
 // writeAt makes a change on the server of that name if it has that stamp, or any for nil.
-// Otherwise it fails with errMoved. replicated is false unless a change that waits has seen replicas.
+// Otherwise it fails with errMoved. After a change that waits, replicated says that the server may have replicas.
 func (t *Table) writeAt(ctx context.Context, name string, stamp []byte, c change) (swapped, replicated bool, err error) {
 	swapped, err = t.write(ctx, func(conn *sql.Conn) (rows int64, err error) {
 		rows, replicated, err = t.writeOn(ctx, conn, name, stamp, c)
@@ -151,6 +151,7 @@ func (t *Table) writeOn(ctx context.Context, conn *sql.Conn, name string, stamp 
 		if same && err == nil {
 			rows, err = t.exec(ctx, conn, c)
 		}
+		replicated = !lone(t.roll.Last()) // this write does not tell, and a replica can come at any time
 	}
 	if err == nil && !same {
 		err = errMoved

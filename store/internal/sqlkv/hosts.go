@@ -91,6 +91,7 @@ func (t *Table) askHosts(ctx context.Context, here view) iter.Seq2[string, answe
 		}
 	}
 	return func(yield func(string, answer) bool) {
+		met := map[string]bool{here.server: true} // a server can have two addresses
 		for _, h := range t.hosts.all {
 			a, at := h.asked.Last()
 			if (a.err == nil || a.mayFollow) && a.server != here.server {
@@ -99,7 +100,10 @@ func (t *Table) askHosts(ctx context.Context, here view) iter.Seq2[string, answe
 			if at.IsZero() {
 				a = answer{err: errNoAnswerYet, mayFollow: true}
 			}
-			if a.server != here.server && !yield(h.Name, a) {
+			if met[a.server] {
+				continue
+			}
+			if met[a.server] = a.server != ""; !yield(h.Name, a) {
 				return
 			}
 		}

@@ -24,8 +24,10 @@ type Shown struct {
 	Replicas []roll.Replica
 	// Hidden says that it may have others, which this user may not count.
 	Hidden bool
-	// Acknowledged says that all have every write which it has acknowledged.
+	// Acknowledged says that all have every write which it has acknowledged, except one whose
+	// wait for them was killed. Kills counts the statements that may have done that.
 	Acknowledged bool
+	Kills        int64
 }
 
 // A progress says how far a server has come. sent and received are lists with commas,
@@ -118,6 +120,9 @@ func (t server) Sight(ctx context.Context) (roll.Sight, error) {
 			s.Replicas = append(s.Replicas, r)
 		}
 	}
+	if before := t.kills.Swap(&shown.Kills); before != nil && *before != shown.Kills {
+		shown.Acknowledged = false
+	}
 	if !shown.Acknowledged && (shown.Hidden || slices.ContainsFunc(shown.Replicas, func(r roll.Replica) bool { return r.Blind })) {
 		s.Unseen = t.dialect.History.Reveal
 	}
@@ -130,6 +135,9 @@ func (t server) Save(ctx context.Context, s roll.Sight, stored []byte) error {
 	return err
 }
 
+// lone reports whether the server has had no replica a moment ago.
+func lone(t roll.Tally) bool { return t.Lone() && time.Since(t.Called) <= kv.WatchEvery/2 }
+
 // standing answers a Load of names.AboutKey.
 func (t *Table) standing(ctx context.Context) ([]byte, error) {
 	switch found := t.found.Load(); {
@@ -141,7 +149,7 @@ func (t *Table) standing(ctx context.Context) ([]byte, error) {
 	// Without replicas no position matters, so the check that a start has just made will do.
 	last := t.roll.Last()
 	s := last.Standing()
-	if !last.Lone() || time.Since(last.Called) > kv.WatchEvery/2 {
+	if !lone(last) {
 		var err error
 		if s, err = t.roll.Standing(ctx); err != nil {
 			return nil, err

@@ -80,6 +80,7 @@ type Table struct {
 	dialect *Dialect
 
 	found  atomic.Pointer[Findings] // by the last check
+	kills  atomic.Pointer[int64]    // as last Shown
 	memory memory
 	roll   *roll.Caller
 	hosts  hosts
