@@ -19,7 +19,7 @@ import (
 
 // Findings and remedies, for the errors of this package's users.
 const (
-	Promote = "set read_only=ON on a replica; to promote one, run STOP REPLICA and RESET REPLICA, or RESET REPLICA ALL if that is not enough"
+	Promote = "set read_only=ON on a replica; to promote one, let it apply all that it has received, then run STOP REPLICA and RESET REPLICA, or RESET REPLICA ALL if that is not enough"
 	Reveal  = "grant this user REPLICATION CLIENT (on MariaDB, REPLICA MONITOR)"
 
 	WritableReplica = "the server is a replica, though it takes writes"
