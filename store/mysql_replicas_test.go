@@ -5,9 +5,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/firn-id/firn/internal/kv"
 	"github.com/firn-id/firn/internal/test/testserver"
 	"github.com/firn-id/firn/store/internal/trial"
 )
@@ -117,6 +115,5 @@ func TestMySQLReplicasThatAProcessHasNotSeen(t *testing.T) {
 	trial.Must(t, g.Sync())
 	standing(t, open(t, url))
 	leave()
-	time.Sleep(kv.WatchEvery / 2) // for which a look is trusted
 	trial.Fails(t, reserve(t.Context(), idle), "more for a replica")
 }

@@ -151,7 +151,7 @@ func (t *Table) writeOn(ctx context.Context, conn *sql.Conn, name string, stamp 
 		if same && err == nil {
 			rows, err = t.exec(ctx, conn, c)
 		}
-		replicated = !lone(t.roll.Last()) // this write does not tell, and a replica can come at any time
+		replicated = here.hasRoll // another process may have seen a replica that this one has missed
 	}
 	if err == nil && !same {
 		err = errMoved

@@ -66,6 +66,8 @@ type sight struct {
 	name string
 	now  time.Time
 	row  []byte // as a rule the stamp; nil if there is none
+	// hasRoll says that the table has a roll of replicas. Only a look at the stamp asks.
+	hasRoll bool
 }
 
 // lookOn reads a key's row.
@@ -76,13 +78,14 @@ func (t *Table) lookOn(ctx context.Context, conn *sql.Conn, key string) (sight, 
 		name    string
 		micros  int64
 		row     sql.Null[[]byte]
+		hasRoll bool
 	)
-	value, args := strings.Replace(h.Row, "{key}", h.Param, 1), []any{[]byte(key)}
+	value, args := strings.Replace(h.Row, "{key}", h.Param, 1)+", false", []any{[]byte(key)}
 	if key == HistoryKey { // a driver may need two more round trips for an argument
-		value, args = h.RowOf(key), nil
+		value, args = h.RowOf(key)+", "+h.RowOf(RollKey)+" IS NOT NULL", nil
 	}
-	err := conn.QueryRowContext(ctx, t.SQL("SELECT "+h.Fitness+", "+h.Name+", "+h.Micros+", "+value), args...).Scan(&fitness, &name, &micros, &row)
-	return sight{name, time.UnixMicro(micros).UTC(), orNil(row)}, cmp.Or(err, fitness.Err())
+	err := conn.QueryRowContext(ctx, t.SQL("SELECT "+h.Fitness+", "+h.Name+", "+h.Micros+", "+value), args...).Scan(&fitness, &name, &micros, &row, &hasRoll)
+	return sight{name, time.UnixMicro(micros).UTC(), orNil(row), hasRoll}, cmp.Or(err, fitness.Err())
 }
 
 // parse returns the stamp in row, or the zero stamp if there is no row.

@@ -135,9 +135,6 @@ func (t server) Save(ctx context.Context, s roll.Sight, stored []byte) error {
 	return err
 }
 
-// lone reports whether the server has had no replica a moment ago.
-func lone(t roll.Tally) bool { return t.Lone() && time.Since(t.Called) <= kv.WatchEvery/2 }
-
 // standing answers a Load of names.AboutKey.
 func (t *Table) standing(ctx context.Context) ([]byte, error) {
 	switch found := t.found.Load(); {
@@ -149,7 +146,7 @@ func (t *Table) standing(ctx context.Context) ([]byte, error) {
 	// Without replicas no position matters, so the check that a start has just made will do.
 	last := t.roll.Last()
 	s := last.Standing()
-	if !lone(last) {
+	if !last.Lone() || time.Since(last.Called) > kv.WatchEvery/2 {
 		var err error
 		if s, err = t.roll.Standing(ctx); err != nil {
 			return nil, err
