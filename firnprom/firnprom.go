@@ -62,7 +62,7 @@ func metrics(s firn.Stats) []prometheus.Metric {
 		gauge("firn_store_up", "1 if the generator's latest call to the store succeeded, else 0.", storeUp),
 		counter("firn_store_errors_total", "The generator's calls to the store that failed.", s.StoreErrors),
 		counter("firn_store_lost_writes_total", "Reservations that the store lost. The log says whether IDs may repeat, and which.", s.LostWrites),
-		gauge("firn_store_replicas_written_off", "Replicas that firn no longer waits for. To promote one can repeat IDs; the log names them.",
+		gauge("firn_store_replicas_written_off", "Replicas that firn has gone on without, and that have not caught up. To promote one can repeat IDs; the log names them.",
 			float64(s.ReplicasWrittenOff)),
 		prometheus.MustNewConstSummary(calls, s.StoreCalls, s.StoreTime.Seconds(), nil),
 	}
