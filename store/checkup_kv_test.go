@@ -149,9 +149,10 @@ func TestRedisCheckupOfReplicas(t *testing.T) {
 	kvFindings(t, asRedisUser(g.Primary())).has(t, checkup.Unsafe, checkup.Failover, "+wait").unsafe(t, 1)
 
 	askRedis(t, g.Primary(), "CONFIG SET repl-diskless-sync-delay 600")
-	askRedis(t, testserver.Start(t, testserver.Redis), "REPLICAOF "+strings.Replace(g.Primary().Addr(), ":", " ", 1))
+	syncing := testserver.Start(t, testserver.Redis)
+	askRedis(t, syncing, "REPLICAOF "+strings.Replace(g.Primary().Addr(), ":", " ", 1))
 	trial.Eventually(t, func(context.Context) error {
-		if found := kvFindings(t, g.URL()); found[1].Verdict != checkup.Unsafe || !strings.Contains(found[1].Text, "1 of 2 replicas") {
+		if found := kvFindings(t, g.URL()); found[1].Verdict != checkup.Unsafe || !strings.Contains(found[1].Text, syncing.Addr()) {
 			return errors.New(found[1].Text)
 		}
 		return nil
