@@ -5,6 +5,7 @@
 // by: to a primary, one that was promoted has merely left. Its rules:
 //
 //  1. Every replica counts from its first sight, connected or not, synchronous or not.
+//     Only a Fleeting one must stay for a second before it is missed.
 //  2. One that is away or behind has a miss: since when, and which position it lacks. While
 //     a miss stands, claims fail before they write, so that retries use up nothing.
 //  3. A miss, or a write-off, is void as soon as the replica has that position. It is still

@@ -502,6 +502,15 @@ func TestOnlyClaimsNeedTheRoll(t *testing.T) {
 	trial.Write(t, s)
 }
 
+// checkedAndCutOff returns a store that has passed its check, on a master that has since lost its replica.
+func checkedAndCutOff(t *testing.T) (*redis.Client, *redisstore.Store) {
+	g, _ := replicated(t, testserver.Redis)
+	client, s := connect(t, g.Primary().Addr())
+	trial.Must(t, s.Check(t.Context()))
+	trial.Must(t, g.Cut())
+	return client, s
+}
+
 // justReset makes INFO count a replica without a line for it, as Redis does between the reset
 // of a replica's connection and its removal.
 type justReset struct{ noScriptedInfo }
@@ -516,10 +525,7 @@ func (justReset) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 
 func TestAReplicaThatInfoCountsAndOmitsIsWaitedFor(t *testing.T) {
 	t.Parallel()
-	g, _ := replicated(t, testserver.Redis)
-	client, s := connect(t, g.Primary().Addr())
-	trial.Must(t, s.Check(t.Context()))
-	trial.Must(t, g.Cut())
+	client, s := checkedAndCutOff(t)
 	refused(t, s, 0, "more for a replica")
 	client.AddHook(justReset{})
 	waits(t, claim(t.Context(), s, 0), "more for a replica")
@@ -539,10 +545,7 @@ func (m mute) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 
 func TestAnErrorInPlaceOfInfoDoesNotWaiveTheRoll(t *testing.T) {
 	t.Parallel()
-	g, _ := replicated(t, testserver.Redis)
-	client, s := connect(t, g.Primary().Addr())
-	trial.Must(t, s.Check(t.Context()))
-	trial.Must(t, g.Cut())
+	client, s := checkedAndCutOff(t)
 	client.AddHook(mute{})
 	trial.Fails(t, claim(t.Context(), s, 0), "stopped showing its replicas")
 }

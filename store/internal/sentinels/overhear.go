@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -87,7 +85,7 @@ func overhear(ctx context.Context, master *redis.Client) (*Panel, error) {
 	if w.err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrOutOfReach, w.err)
 	}
-	panel.named = slices.Collect(maps.Values(w.others))
+	panel.learn(w)
 	return panel, nil
 }
 

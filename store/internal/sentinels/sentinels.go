@@ -79,11 +79,7 @@ func (p *Panel) Vouch(ctx context.Context, runID string) error {
 		if failure = cmp.Or(failure, w.err); w.err != nil {
 			continue
 		}
-		others := slices.Collect(maps.Values(w.others))
-		p.mu.Lock()
-		p.named = others
-		p.mu.Unlock()
-		ask(others)
+		ask(p.learn(w))
 
 		if heard[w.id] = true; slices.Contains(p.given, w.addr) {
 			silent--
@@ -104,6 +100,14 @@ func (p *Panel) Vouch(ctx context.Context, runID string) error {
 		return fmt.Errorf("%w; one does not answer: %w", doubt, failure)
 	}
 	return doubt
+}
+
+// learn returns the addresses of the others that a Sentinel names, and keeps them for the next question.
+func (p *Panel) learn(w word) []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.named = slices.Collect(maps.Values(w.others))
+	return p.named
 }
 
 // A word is what one Sentinel says.
@@ -157,13 +161,8 @@ func hear(ctx context.Context, sentinel *redis.SentinelClient, master string) (w
 	id := redis.NewStringCmd(ctx, "sentinel", "myid")
 	w.err = sentinel.Process(ctx, id)
 	w.id = id.Val()
-	if refused(w.err) { // before Redis 6.2, or by an ACL; no two Sentinels know the same others
+	if _, refused := errors.AsType[redis.Error](w.err); refused { // before Redis 6.2, or by an ACL; no two Sentinels know the same others
 		w.id, w.err = strings.Join(slices.Sorted(maps.Keys(w.others)), " "), nil
 	}
 	return w
-}
-
-func refused(err error) bool {
-	_, answered := errors.AsType[redis.Error](err)
-	return answered
 }

@@ -100,10 +100,11 @@ func (t *Table) askHosts(ctx context.Context, here view) iter.Seq2[string, answe
 			if at.IsZero() {
 				a = answer{err: errNoAnswerYet, mayFollow: true}
 			}
-			if met[a.server] {
+			if a.server != "" && met[a.server] { // one that has not answered has no name
 				continue
 			}
-			if met[a.server] = a.server != ""; !yield(h.Name, a) {
+			met[a.server] = true
+			if !yield(h.Name, a) {
 				return
 			}
 		}
